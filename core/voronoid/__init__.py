@@ -1,0 +1,22 @@
+"""Kohonen and LVQ models that answer a stream of vectors, learn from it, and report novelty and drift."""
+
+from typing import TYPE_CHECKING, Any
+
+from voronoid.errors import InvalidInput
+from voronoid.results import Answers, Candidate, Drift, ModelInfo, Promotion, Shift
+from voronoid.settings import Settings
+
+if TYPE_CHECKING:
+    from voronoid.model import Model
+
+__version__ = "0.1.0"
+__all__ = ["Answers", "Candidate", "Drift", "InvalidInput", "Model", "ModelInfo", "Promotion", "Settings", "Shift"]
+
+
+def __getattr__(name: str) -> Any:
+    # Model needs Numba, which a program that only uses the client should not have to load.
+    if name == "Model":
+        from voronoid.model import Model
+
+        return Model
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

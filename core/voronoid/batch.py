@@ -1,0 +1,39 @@
+"""Turns a caller's vectors and labels into a batch for the kernels, at kernel speed."""
+
+from typing import Any
+
+import numpy as np
+
+from voronoid.columns import check_count
+from voronoid.kernels.arrays import Floats
+from voronoid.kernels.codebook import NONE
+from voronoid.kernels.distinct import number_rows
+from voronoid.kernels.points import Batch, measure_rows
+from voronoid.labels import LabelBook, LabelColumn, as_labels
+from voronoid.limits import MAX_LABELS
+from voronoid.vectors import unusable_row
+
+
+def make_batch(x: Floats, cosine: bool, labels: Any, book: LabelBook, name: str = "labels") -> Batch:
+    """Check the rows, then the labels. New labels enter the book, so nothing may be refused after this."""
+    factors = np.empty(len(x))
+    bad_row = measure_rows(x, cosine, factors)
+    if bad_row != NONE:
+        raise unusable_row(x, bad_row)
+    column = as_labels(_numbered(labels, len(x), name), len(x), name)
+    return Batch(x, factors, np.full(len(x), NONE, np.int32) if column is None else book.encode(column, name))
+
+
+def _numbered(labels: Any, rows: int, name: str) -> Any:
+    """Code an array of text or whole numbers without making a Python object of each row. Leave other labels be."""
+    if type(labels) is not np.ndarray or labels.dtype.kind not in "iuU" or rows == 0:
+        return labels
+    check_count(labels, rows, name)
+    wide = np.ascontiguousarray(labels if labels.itemsize >= 4 else labels.astype(np.int32))
+    words = wide.view(np.uint32).reshape(rows, -1)
+    words.flags.writeable = False
+    most = min(rows, MAX_LABELS)
+    table = np.full(2 << (most - 1).bit_length(), NONE, np.int32)
+    codes, firsts = np.empty(rows, np.int32), np.empty(most, np.int32)
+    count = number_rows(words, table, codes, firsts)
+    return labels if count == NONE else LabelColumn.of(labels[firsts[:count]].tolist(), codes)

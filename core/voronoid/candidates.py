@@ -1,0 +1,91 @@
+"""The review queue: the groups that are ready, their example ids, and what happens to them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voronoid.columns import is_whole
+from voronoid.errors import InvalidInput, quoted
+from voronoid.kernels.arrays import Doubles, Longs, aligned_zeros, one_record
+from voronoid.kernels.candidates import DISMISSED, EXAMPLES, FREE, GROUP, READY, SLOTS, STATUS, Groups
+from voronoid.kernels.codebook import NONE, new_codebook
+from voronoid.kernels.loop import Output
+from voronoid.results import Candidate
+from voronoid.settings import Settings
+
+ExampleIds = dict[int, str]
+"""The caller's id of each example, by the count at which it was observed."""
+
+
+def new_groups(settings: Settings, metric: Doubles) -> Groups:
+    return Groups(
+        book=new_codebook(SLOTS, settings.dim, metric),
+        groups=np.zeros(SLOTS, GROUP),
+        example_times=np.zeros((SLOTS, EXAMPLES), np.int64),
+        example_digests=np.zeros((SLOTS, EXAMPLES), np.uint64),
+        scratch=aligned_zeros((1, len(metric)), np.float64),
+        status=one_record(STATUS, flag_rate=settings.flag_rate, cosine=settings.cosine),
+    )
+
+
+def ready_slots(groups: Groups) -> Longs:
+    return np.flatnonzero(groups.groups["stage"] == READY)
+
+
+def find_ready(groups: Groups, candidate_id: Any) -> int:
+    for slot in ready_slots(groups):
+        if is_whole(type(candidate_id)) and int(groups.book.ids[slot]) == candidate_id:
+            return int(slot)
+    raise InvalidInput(f"no candidate has id {quoted(candidate_id)}; it may have been promoted, dismissed or merged")
+
+
+def dismiss(groups: Groups, slot: int) -> None:
+    """The group stays, unlisted, and goes on taking in its inputs, so that they do not form it again."""
+    groups.groups["stage"][slot] = DISMISSED
+
+
+def release(groups: Groups, slots: Longs | int) -> None:
+    groups.groups["stage"][slots], groups.book.ids[slots] = FREE, NONE
+    groups.book.status["stale"] = True
+
+
+def release_covered(groups: Groups, slots: Longs, centres: Output) -> None:
+    """Drop the groups that a neuron has reached since they formed. `centres` holds the answers to their centres."""
+    covered = ~centres.novel & (centres.distance < groups.groups["gap"][slots] / 2)
+    if covered.any():
+        release(groups, slots[covered])
+
+
+def live_example_ids(groups: Groups, known: ExampleIds) -> ExampleIds:
+    times = groups.example_times[groups.groups["stage"] != FREE]
+    return {time: known[time] for time in np.sort(times, axis=None).tolist() if time in known}
+
+
+def note_example_ids(groups: Groups, known: ExampleIds, ids: list[str], observed_before: int) -> None:
+    """Keep the ids of the rows of one batch that became examples."""
+    times = groups.example_times[groups.example_times > observed_before]
+    known.update(zip(times.tolist(), map(ids.__getitem__, (times - observed_before - 1).tolist()), strict=True))
+    if len(known) > 2 * groups.example_times.size:
+        for time in known.keys() - live_example_ids(groups, known).keys():
+            del known[time]
+
+
+def describe(
+    groups: Groups, slots: Longs, centres: Output, known: ExampleIds, label_table: NDArray[np.object_], dim: int
+) -> list[Candidate]:
+    """Best supported first."""
+    candidates = [
+        Candidate(
+            id=int(groups.book.ids[slot]),
+            support=int(group["support"]),
+            centre=groups.book.vectors[slot, :dim].copy(),
+            example_ids=[known[time] for time in sorted(groups.example_times[slot].tolist()) if time in known],
+            first_seen=int(group["first_seen"]),
+            last_seen=int(group["last_seen"]),
+            nearest_neuron=int(winner),
+            nearest_label=label_table[label],
+        )
+        for slot, group, winner, label in zip(slots, groups.groups[slots], centres.winner, centres.label, strict=True)
+    ]
+    return sorted(candidates, key=lambda candidate: (-candidate.support, candidate.id))

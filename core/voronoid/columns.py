@@ -1,0 +1,59 @@
+"""Checks on the values that come with vectors, one a row: ids, and what they share with labels."""
+
+from collections.abc import Mapping, Set
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+
+from voronoid.errors import InvalidInput, quoted
+from voronoid.limits import MAX_TEXT_LENGTH
+
+
+def is_whole(kind: type) -> bool:
+    return issubclass(kind, Integral) and kind is not bool
+
+
+def check_count(values: Any, rows: int, name: str) -> None:
+    ordered = hasattr(values, "__len__") and not isinstance(values, str | bytes | Mapping | Set)
+    if not ordered or getattr(values, "ndim", 1) != 1:
+        shape = f" of shape {values.shape}" if hasattr(values, "shape") else ""
+        raise InvalidInput(f"{name} must be a flat sequence with one entry a row, not {type(values).__name__}{shape}")
+    if len(values) != rows:
+        raise InvalidInput(f"{name} has {len(values)} entries for {rows} rows")
+
+
+def as_list(values: Any) -> list[Any]:
+    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+
+
+def text_fault(text: str) -> str | None:
+    """Why a label or id cannot be kept, if it cannot."""
+    if len(text) > MAX_TEXT_LENGTH:
+        return f"is {len(text):,} characters long; the limit is {MAX_TEXT_LENGTH}"
+    return None if _is_unicode(text) else "is not valid Unicode"
+
+
+def _is_unicode(text: str) -> bool:
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def as_ids(ids: Any, rows: int) -> list[str] | None:
+    """Ids are text. Whole numbers are taken as their decimal digits."""
+    if ids is None:
+        return None
+    check_count(ids, rows, "ids")
+    values = as_list(ids)
+    if not set(map(type, values)) <= {str}:
+        for row, value in enumerate(values):
+            if not (isinstance(value, str) or is_whole(type(value))):
+                raise InvalidInput(f"ids: row {row} is {quoted(value)}; an id is text or a whole number")
+        values = list(map(str, values))
+    if max(map(len, values), default=0) > MAX_TEXT_LENGTH or not _is_unicode("".join(values)):
+        row, fault = next((row, fault) for row, fault in enumerate(map(text_fault, values)) if fault)
+        raise InvalidInput(f"ids: row {row} {fault}")
+    return values

@@ -1,0 +1,1 @@
+"""Numba kernels: free functions over plain arrays. `loop` ties them together."""

@@ -1,0 +1,97 @@
+"""A set of vectors to search, and the one distance that decides every search."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from voronoid.kernels.arrays import (
+    Doubles,
+    Floats,
+    Ints,
+    Longs,
+    Records,
+    aligned_zeros,
+    one_record,
+    record_type,
+    round_up,
+)
+from voronoid.kernels.cpu import LANES, PANEL, TILE_ROWS
+from voronoid.kernels.jit import inline
+from voronoid.kernels.simd import load, splat, total, widen
+
+NONE = -1
+"""No slot, id or label."""
+
+MAX_BLOCK = 4 * TILE_ROWS
+
+_STATUS = record_type(
+    span="i8",  # slots from here on have never been used
+    stale="?",  # the index must be rebuilt before the next search
+    slot_mask="i8",  # the low bits that can hold any slot
+    gain="f8",  # scales squared distances to about 1, well inside float32's range
+    waste="i8",  # exact distances that loose bounds have cost since the index was last centred
+    wasted_at="f8",  # the squared distance at which that last happened
+)
+
+
+class Index(NamedTuple):
+    """What makes the search fast. It is derived from the codebook, never stored, and no answer depends on it."""
+
+    centre: Doubles  # the index holds (vector - centre) * stretch, in float32
+    stretch: Doubles
+    panels: Floats  # (panel, feature, slot within the panel)
+    norms: Floats  # squared length of each slot's indexed vector, less the rounding allowance
+    queries: Floats  # the block's inputs, and one spare row for a vector on its way into the panels
+    query_norms: Floats
+    bounds: Floats  # (row of the block, slot)
+    guesses: Ints  # for each row of the block, the two slots that had the lowest bounds when it began
+
+
+class Codebook(NamedTuple):
+    """Rows are padded with zeros to whole SIMD vectors."""
+
+    vectors: Floats
+    ids: Longs  # NONE in an empty slot
+    metric: Doubles  # the weight of each feature in the distance
+    status: Records
+    index: Index
+
+
+def new_metric(dim: int) -> Doubles:
+    metric = aligned_zeros((round_up(dim, LANES),), np.float64)
+    metric[:dim] = 1
+    return metric
+
+
+def new_codebook(capacity: int, dim: int, metric: Doubles) -> Codebook:
+    slots, width = round_up(capacity, PANEL), len(metric)
+    index = Index(
+        centre=aligned_zeros((width,), np.float64),
+        stretch=aligned_zeros((width,), np.float64),
+        panels=aligned_zeros((slots // PANEL, dim, PANEL), np.float32),
+        norms=aligned_zeros((slots,), np.float32),
+        queries=aligned_zeros((MAX_BLOCK + 1, width), np.float32),
+        query_norms=aligned_zeros((MAX_BLOCK,), np.float32),
+        bounds=aligned_zeros((MAX_BLOCK, slots + LANES), np.float32),  # the odd stride spreads rows over the cache
+        guesses=np.zeros((MAX_BLOCK, 2), np.int32),
+    )
+    status = one_record(_STATUS, stale=True, slot_mask=2 ** (slots - 1).bit_length() - 1, gain=1)
+    return Codebook(aligned_zeros((slots, width), np.float32), np.full(slots, NONE, np.int64), metric, status, index)
+
+
+def span(book: Codebook) -> int:
+    return int(book.status["span"][0])
+
+
+def used_slots(book: Codebook) -> Longs:
+    return np.flatnonzero(book.ids != NONE)
+
+
+@inline
+def distance(book: Codebook, slot: int, points: Doubles, row: int) -> float:
+    """The exact squared distance, sum of metric * (point - vector)^2. In float64 it cannot overflow."""
+    sums = splat(0.0)
+    for j in range(0, points.shape[1], LANES):
+        gap = load(points, (row, j)) - widen(load(book.vectors, (slot, j)))
+        sums += gap * gap * load(book.metric, j)
+    return total(sums)

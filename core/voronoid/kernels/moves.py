@@ -1,0 +1,47 @@
+"""Changes to the vectors of a codebook. The caller brings the index up to date afterwards."""
+
+import numpy as np
+
+from voronoid.kernels.arrays import Doubles
+from voronoid.kernels.codebook import Codebook
+from voronoid.kernels.cpu import LANES, PANEL
+from voronoid.kernels.jit import inline
+from voronoid.kernels.simd import Vector, load, maximum, minimum, narrow, splat, store, total, widen
+
+_LARGEST = float(np.finfo(np.float32).max)
+
+
+@inline
+def place(book: Codebook, slot: int, new_id: int, points: Doubles, row: int) -> None:
+    """Put a point in a slot: one used before, or the first that never was."""
+    status = book.status[0]
+    for j in range(0, points.shape[1], LANES):
+        store(book.vectors, (slot, j), narrow(load(points, (row, j))))
+    book.ids[slot] = new_id
+    if slot == status.span:
+        status.span += 1
+        status.stale |= slot % PANEL == 0  # the block has no bounds for a new panel
+
+
+@inline
+def _stepped(book: Codebook, slot: int, points: Doubles, row: int, j: int, rate: float, decay: float) -> Vector:
+    weights = widen(load(book.vectors, (slot, j)))
+    return weights + (load(points, (row, j)) - weights * decay) * rate
+
+
+@inline
+def move(book: Codebook, slot: int, points: Doubles, row: int, rate: float, decay: float, unit: bool) -> None:
+    """w <- w + rate (x - decay w), then back to length one if `unit`. A negative rate pushes."""
+    factor = 1.0
+    if unit:
+        sums = splat(0.0)
+        for j in range(0, points.shape[1], LANES):
+            values = _stepped(book, slot, points, row, j, rate, decay)
+            sums += values * values
+        squared = total(sums)
+        if squared == 0:  # exactly opposite: there is no direction to take
+            return
+        factor = 1 / np.sqrt(squared)
+    for j in range(0, points.shape[1], LANES):
+        values = narrow(_stepped(book, slot, points, row, j, rate, decay) * factor)
+        store(book.vectors, (slot, j), maximum(minimum(values, _LARGEST), -_LARGEST))

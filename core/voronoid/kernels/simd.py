@@ -1,0 +1,212 @@
+"""A SIMD vector type for Numba, over generic LLVM vectors, so that one source serves every CPU.
+
+Vectors have `LANES` components and support + - * & | with each other and with scalars. An `at` argument is an
+index, or a tuple of indices, of the first component. Nothing is bounds-checked.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+from voronoid.kernels.cpu import LANES
+
+Vector = Any
+_I32 = ir.IntType(32)
+
+
+class VectorType(types.Type):
+    def __init__(self, element: types.Type) -> None:
+        self.element = element
+        super().__init__(name=f"Vector({element})")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.element).get_value_type(), LANES))
+
+
+FLOATS = VectorType(types.float32)
+
+
+def _lanes(values: Any) -> ir.Constant:
+    constants = [_I32(value) for value in values]
+    return ir.Constant(ir.VectorType(_I32, len(constants)), constants)
+
+
+def emit_vector(context: Any, builder: Any, value: Any, given: Any, wanted: VectorType) -> Any:
+    """The value itself if it is a vector, or else the scalar in every lane."""
+    if isinstance(given, VectorType):
+        return value
+    blank = context.get_value_type(wanted)(ir.Undefined)
+    first = builder.insert_element(blank, context.cast(builder, value, given, wanted.element), _I32(0))
+    return builder.shuffle_vector(first, blank, _lanes([0] * LANES))
+
+
+def _operands(context: Any, builder: Any, signature: Any, args: Any, wanted: VectorType) -> list[Any]:
+    return [emit_vector(context, builder, *pair, wanted) for pair in zip(args, signature.args, strict=True)]
+
+
+def emit_address(context: Any, builder: Any, arg_types: Any, args: Any) -> Any:
+    """The address of array[at], from arguments that begin with those two."""
+    array_type, at_type = arg_types[:2]
+    if isinstance(at_type, types.BaseTuple):
+        pairs = list(zip(cgutils.unpack_tuple(builder, args[1]), at_type, strict=True))
+    else:
+        pairs = [(args[1], at_type)]
+    indices = [context.cast(builder, index, given, types.intp) for index, given in pairs]
+    array = context.make_array(array_type)(context, builder, args[0])
+    return cgutils.get_item_pointer(context, builder, array_type, array, indices)
+
+
+def emit_vector_address(context: Any, builder: Any, arg_types: Any, args: Any) -> Any:
+    vector = context.get_value_type(VectorType(arg_types[0].dtype))
+    return builder.bitcast(emit_address(context, builder, arg_types, args), vector.as_pointer())
+
+
+def _call(builder: Any, name: str, result: Any, args: list[Any]) -> Any:
+    function_type = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), args)
+
+
+def emit_multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
+    return _call(builder, f"llvm.fmuladd.v{LANES}f32", a.type, [a, b, c])
+
+
+def _compare(builder: Any, sign: str, a: Any, b: Any) -> Any:
+    whole = isinstance(a.type.element, ir.IntType)
+    return builder.icmp_signed(sign, a, b) if whole else builder.fcmp_ordered(sign, a, b)
+
+
+def _define_operator(operators: list[Any], emit: Callable[[Any, Any, Any], Any]) -> None:
+    def typer(a: Any, b: Any) -> Any:
+        return a if isinstance(a, VectorType) and (b == a or isinstance(b, types.Number)) else None
+
+    def lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit(builder, *_operands(context, builder, signature, args, signature.return_type))
+
+    for function in operators:
+        type_callable(function)(lambda _: typer)
+        lower_builtin(function, VectorType, types.Any)(lower)
+
+
+_define_operator([operator.add, operator.iadd], lambda builder, a, b: builder.fadd(a, b))
+_define_operator([operator.sub], lambda builder, a, b: builder.fsub(a, b))
+_define_operator([operator.mul], lambda builder, a, b: builder.fmul(a, b))
+_define_operator([operator.and_], lambda builder, a, b: builder.and_(a, b))
+_define_operator([operator.or_], lambda builder, a, b: builder.or_(a, b))
+
+
+@intrinsic
+def splat(_: Any, scalar: Any) -> Any:
+    """The scalar in every lane."""
+    result = VectorType(types.unliteral(scalar))
+    return result(scalar), lambda context, builder, _, args: emit_vector(context, builder, args[0], scalar, result)
+
+
+@intrinsic
+def lane_numbers(_: Any) -> Any:
+    """0, 1, 2 and so on, as int32."""
+    return VectorType(types.int32)(), lambda *_: _lanes(range(LANES))
+
+
+@intrinsic
+def load(_: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(emit_vector_address(context, builder, signature.args, args), align=4)
+
+    return VectorType(array.dtype)(array, at), emit
+
+
+@intrinsic
+def load_first(_: Any, array: Any, at: Any, count: Any) -> Any:
+    """Read only `count` float32 components, and fill the other lanes with zero."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        limit = emit_vector(context, builder, args[2], count, VectorType(types.int32))
+        mask = _compare(builder, "<", _lanes(range(LANES)), limit)
+        zeros = context.get_value_type(FLOATS)(None)
+        operands = [emit_vector_address(context, builder, signature.args, args), _I32(4), mask, zeros]
+        return _call(builder, f"llvm.masked.load.v{LANES}f32.p0", zeros.type, operands)
+
+    return FLOATS(array, at, count), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        builder.store(args[2], emit_vector_address(context, builder, signature.args, args), align=4)
+
+    return types.none(array, at, VectorType(array.dtype)), emit
+
+
+def _conversion(source: types.Type, target: types.Type, instruction: str) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return getattr(builder, instruction)(args[0], context.get_value_type(signature.return_type))
+
+    return intrinsic(lambda _, vector: (VectorType(target)(VectorType(source)), emit))
+
+
+widen = _conversion(types.float32, types.float64, "fpext")
+narrow = _conversion(types.float64, types.float32, "fptrunc")
+bits_of = _conversion(types.float32, types.int32, "bitcast")
+
+
+def _extreme(sign: str) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        a, b = _operands(context, builder, signature, args, signature.return_type)
+        return builder.select(_compare(builder, sign, a, b), a, b)
+
+    return intrinsic(lambda _, a, b: (a(a, b), emit))
+
+
+minimum = _extreme("<")
+maximum = _extreme(">")
+
+
+@intrinsic
+def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
+    """a * b + c in float32, fused where the CPU can. Its rounding differs between CPUs, so only bounds use it."""
+    return FLOATS(FLOATS, FLOATS, FLOATS), lambda _, builder, __, args: emit_multiply_add(builder, *args)
+
+
+@intrinsic
+def replace(_: Any, vector: Any, old: Any, new: Any) -> Any:
+    """Take the lane of `new` wherever `vector` equals `old`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values, olds, news = _operands(context, builder, signature, args, vector)
+        return builder.select(_compare(builder, "==", values, olds), news, values)
+
+    return vector(vector, old, new), emit
+
+
+@intrinsic
+def count_at_most(_: Any, vector: Any, limit: Any) -> Any:
+    """How many lanes are at most `limit`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        mask = _compare(builder, "<=", *_operands(context, builder, signature, args, vector))
+        return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64)))
+
+    return types.int64(vector, limit), emit
+
+
+def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        value, half = args[0], LANES // 2
+        while half:
+            low, high = (builder.shuffle_vector(value, value, _lanes(range(at, at + half))) for at in (0, half))
+            value, half = combine(builder, low, high), half // 2
+        return builder.extract_element(value, _I32(0))
+
+    return intrinsic(lambda _, vector: (vector.element(vector), emit))
+
+
+# Both fold the upper half onto the lower, so a sum has the same bits on every CPU.
+total = _reduction(lambda builder, a, b: builder.fadd(a, b))
+smallest = _reduction(lambda builder, a, b: builder.select(_compare(builder, "<", a, b), a, b))

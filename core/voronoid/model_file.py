@@ -1,0 +1,79 @@
+"""The model file: a .npz of named arrays, with text kept as JSON bytes. `docs/model-file.md` describes it."""
+
+import json
+import zipfile
+from dataclasses import asdict
+from typing import Any, BinaryIO, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voronoid.candidates import ExampleIds, live_example_ids
+from voronoid.columns import as_ids
+from voronoid.errors import InvalidInput, quoted
+from voronoid.kernels.loop import State
+from voronoid.labels import LabelBook, as_labels
+from voronoid.limits import MAX_STATE_BYTES
+from voronoid.settings import Settings, resolve
+from voronoid.state import named_arrays, restore
+
+FORMAT = "voronoid-model"
+VERSION = 1
+
+
+class Contents(NamedTuple):
+    settings: Settings
+    state: State
+    labels: LabelBook
+    example_ids: ExampleIds
+
+
+def _as_bytes(value: Any) -> NDArray[np.uint8]:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def write(file: BinaryIO, contents: Contents) -> None:
+    settings, state, labels, example_ids = contents
+    arrays: dict[str, Any] = {
+        "header": _as_bytes({"format": FORMAT, "version": VERSION, "settings": asdict(settings)}),
+        "labels": _as_bytes(labels.table[:-1].tolist()),
+        "example_ids": _as_bytes(live_example_ids(state.groups, example_ids)),
+    }
+    np.savez(file, allow_pickle=False, **arrays, **named_arrays(state, settings.dim, len(labels)))
+
+
+def read(file: BinaryIO, name: str) -> Contents:
+    try:
+        with zipfile.ZipFile(file) as archive:
+            return _read_archive(archive)
+    except InvalidInput as error:
+        raise InvalidInput(f"cannot load {name}: {error}") from None
+    except Exception as error:  # zipfile, zlib, NumPy and json each have several ways to refuse bad bytes
+        raise InvalidInput(f"cannot load {name}: it is damaged, or is not a Voronoid model file") from error
+
+
+def _read_archive(archive: zipfile.ZipFile) -> Contents:
+    size = sum(member.file_size for member in archive.infolist())
+    if size > MAX_STATE_BYTES:
+        raise InvalidInput(f"it unpacks to {size:,} bytes; the limit is {MAX_STATE_BYTES:,}")
+
+    def array(name: str) -> NDArray[Any]:
+        with archive.open(f"{name}.npy") as member:
+            values: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)
+            if member.read(1):  # the checksum is verified only at the end of a member
+                raise InvalidInput(f"{name} is longer than its shape")
+        return values
+
+    header = json.loads(array("header").tobytes())
+    if header["format"] != FORMAT:
+        raise InvalidInput("it is not a Voronoid model file")
+    if header["version"] != VERSION:
+        raise InvalidInput(f"it has format version {quoted(header['version'])}, and this release reads {VERSION}")
+    keywords = dict(header["settings"])
+    settings, _ = resolve(keywords.pop("kind"), keywords)
+
+    labels = json.loads(array("labels").tobytes())
+    as_labels(labels, len(set(labels) - {None}))
+    examples = json.loads(array("example_ids").tobytes())
+    example_ids = dict(zip(map(int, examples), as_ids(examples.values(), len(examples)) or [], strict=True))
+    return Contents(settings, restore(settings, len(labels), array), LabelBook(labels), example_ids)

@@ -1,0 +1,80 @@
+"""Calibrates novelty: which distances count as ordinary, and where the flag threshold lies.
+
+Rows are monitored in rounds. At the end of one, its distances join the ordinary sample, except for stretches with
+too many flags; and the threshold may fall freely, but never rises past a ceiling. So the flag rate holds while the
+model improves, and neither a flood nor a slow ramp of foreign inputs comes to look normal.
+"""
+
+import math
+
+import numpy as np
+
+from voronoid.kernels.arrays import Doubles, Record, one_record, round_up
+from voronoid.kernels.novelty import STATUS, Calibration
+
+STRETCH = 128  # rows that are admitted or left out together
+
+# Sample sizes are given as the number of flags that they should hold.
+_FIRST_FLAGS = 5
+_SETTLED_FLAGS = 80
+
+
+def new_calibration(flag_rate: float) -> Calibration:
+    size = round_up(max(8192, math.ceil(_SETTLED_FLAGS / flag_rate)), 2 * STRETCH)
+    recent, vouched = np.zeros(size // 2), np.zeros(size // 2, bool)
+    calibration = Calibration(recent, vouched, np.zeros(size), np.zeros(size), one_record(STATUS))
+    restart(calibration)
+    return calibration
+
+
+def restart(calibration: Calibration) -> None:
+    calibration.status[:] = one_record(STATUS, review_at=STRETCH, threshold=np.inf, ceiling=np.inf)
+
+
+def is_ready(calibration: Calibration) -> bool:
+    return bool(calibration.status["ranked"][0])
+
+
+def rows_until_review(calibration: Calibration) -> int:
+    return int(calibration.status["review_at"][0] - calibration.status["waiting"][0])
+
+
+def review(calibration: Calibration, flag_rate: float) -> None:
+    """End the round."""
+    status = calibration.status[0]
+    admitted = _admissible(calibration, status, flag_rate)
+    kept = min(status["admitted"], len(calibration.ordinary))
+    ordinary = np.concatenate([calibration.ordinary[:kept], admitted])[-len(calibration.ordinary) :]
+    calibration.ordinary[: len(ordinary)] = ordinary
+    status["admitted"] += len(admitted)
+
+    # A young model improves quickly, so only the newer half of its history counts, and rounds are short.
+    least = max(math.ceil(_FIRST_FLAGS / flag_rate), 2 * STRETCH)
+    if len(admitted) and len(ordinary) >= least:
+        _rank(calibration, status, np.sort(ordinary[-max(least, status["admitted"] // 2) :]), flag_rate)
+    status["waiting"] = 0
+    status["review_at"] = min(round_up(status["admitted"] // 8 + 1, STRETCH), len(calibration.recent))
+
+
+def _admissible(calibration: Calibration, status: Record, flag_rate: float) -> Doubles:
+    distances = calibration.recent[: status["waiting"]].reshape(-1, STRETCH)
+    vouched = calibration.vouched[: status["waiting"]].reshape(-1, STRETCH)
+    flagged = distances > status["threshold"]
+    unexplained = (flagged & ~vouched).sum(axis=1)
+    if 2 * unexplained.sum() < np.count_nonzero(flagged):
+        status["ceiling"] = np.inf  # the model is being taught its new inputs, so they are ordinary now
+    expected = flag_rate * STRETCH
+    admitted: Doubles = distances[unexplained <= expected + 4 * math.sqrt(expected) + 1]
+    return admitted[np.isfinite(admitted)]
+
+
+def _rank(calibration: Calibration, status: Record, ranking: Doubles, flag_rate: float) -> None:
+    # The ceiling lies far enough past the quantile that chance alone never pulls the threshold down.
+    flags = flag_rate * len(ranking)
+    status["ceiling"] = min(status["ceiling"], ranking[-1 - int(max(0, flags - 3.5 * math.sqrt(flags)))])
+    # Whatever lies past the ceiling beyond the flag rate is foreign.
+    within = max(1, int(np.searchsorted(ranking, status["ceiling"], side="right")))
+    count = min(len(ranking), int(within / (1 - flag_rate)))
+    calibration.ranking[:count] = ranking[:count]
+    status["ranked"] = count
+    status["threshold"] = min(status["ceiling"], ranking[count - 1 - int(flag_rate * count)])

@@ -1,0 +1,72 @@
+"""Checks a caller's vectors, and rounds them to float32."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voronoid.errors import InvalidInput, quoted
+
+_CHECKED_AT_ONCE = 2**20  # components; bounds the temporaries of a large batch
+
+
+def as_vectors(values: Any, dim: int | None, name: str = "x") -> NDArray[np.float32]:
+    """Return read-only, contiguous float32 rows, without a copy where possible. One vector counts as one row."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise InvalidInput(_name_ragged_row(values, dim, name)) from None
+    if array.ndim == 1:
+        array = array.reshape((1, -1) if array.size else (0, dim or 1))
+    if array.ndim != 2:
+        raise InvalidInput(f"{name} must be rows of numbers, not {type(values).__name__} of shape {array.shape}")
+    if dim is not None and array.shape[1] != dim:
+        raise InvalidInput(f"{name}: row 0 has width {array.shape[1]}, but the model's dim is {dim}")
+    if array.dtype != np.float32:
+        array = _rounded(array, name)
+    if isinstance(values, np.ma.MaskedArray):
+        array = np.where(np.ma.getmaskarray(values), np.float32("nan"), array)
+    if not (array.flags.c_contiguous and array.flags.aligned):
+        array = array.copy()
+    rows = array.view()
+    rows.flags.writeable = False
+    return rows
+
+
+def _rounded(array: NDArray[Any], name: str) -> NDArray[np.float32]:
+    if array.dtype.kind not in "fiubO":
+        raise InvalidInput(f"{name} must hold real numbers, not {array.dtype}")
+    try:
+        with np.errstate(over="ignore"):  # the infinity is reported with its row
+            return array.astype(np.float32, order="C")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidInput(f"{name} must hold real numbers: {error}") from None
+
+
+def _name_ragged_row(rows: Any, dim: int | None, name: str) -> str:
+    for number, row in enumerate(rows):
+        if not hasattr(row, "__len__"):
+            return f"{name}: row {number} is {quoted(row)}, not a vector"
+        dim = len(row) if dim is None else dim
+        if len(row) != dim:
+            return f"{name}: row {number} has width {len(row)}, but the model's dim is {dim}"
+    return f"{name} must be rows of numbers, with nothing nested deeper"
+
+
+def check_rows(x: NDArray[np.float32], cosine: bool, name: str = "x") -> None:
+    """Raise for the first row that is not finite or, under the cosine metric, has no direction."""
+    step = _CHECKED_AT_ONCE // x.shape[1]
+    for start in range(0, len(x), step):
+        rows = x[start : start + step]
+        if np.isfinite(rows).all() and (not cosine or rows.any(axis=1).all()):
+            continue
+        usable = np.isfinite(rows).all(axis=1) & (rows.any(axis=1) | (not cosine))
+        raise unusable_row(x, start + int(usable.argmin()), name)
+
+
+def unusable_row(x: NDArray[np.float32], row: int, name: str = "x") -> InvalidInput:
+    columns = np.flatnonzero(~np.isfinite(x[row]))
+    if len(columns) == 0:
+        return InvalidInput(f"{name}: row {row} is a zero vector, which has no direction under the cosine metric")
+    cause = "NaN" if np.isnan(x[row, columns[0]]) else "infinity, or a number too large for float32,"
+    return InvalidInput(f"{name}: row {row} has {cause} in column {columns[0]}")
