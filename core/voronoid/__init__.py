@@ -3,14 +3,25 @@
 from typing import TYPE_CHECKING, Any
 
 from voronoid.errors import InvalidInput
-from voronoid.results import Answers, Candidate, Drift, ModelInfo, Promotion, Shift
+from voronoid.results import Answers, Candidate, Drift, ModelInfo, Neurons, Promotion, Shift
 from voronoid.settings import Settings
 
 if TYPE_CHECKING:
     from voronoid.model import Model
 
 __version__ = "0.1.0"
-__all__ = ["Answers", "Candidate", "Drift", "InvalidInput", "Model", "ModelInfo", "Promotion", "Settings", "Shift"]
+__all__ = [
+    "Answers",
+    "Candidate",
+    "Drift",
+    "InvalidInput",
+    "Model",
+    "ModelInfo",
+    "Neurons",
+    "Promotion",
+    "Settings",
+    "Shift",
+]
 
 
 def __getattr__(name: str) -> Any:

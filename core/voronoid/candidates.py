@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from voronoid.columns import is_whole
 from voronoid.errors import InvalidInput, quoted
 from voronoid.kernels.arrays import Doubles, Longs, aligned_zeros, one_record
-from voronoid.kernels.candidates import DISMISSED, EXAMPLES, FREE, GROUP, READY, SLOTS, STATUS, Groups
+from voronoid.kernels.candidates import COVERED, DISMISSED, EXAMPLES, FREE, GROUP, READY, SLOTS, STATUS, Groups
 from voronoid.kernels.codebook import NONE, new_codebook
 from voronoid.kernels.loop import Output
 from voronoid.results import Candidate
@@ -25,7 +25,7 @@ def new_groups(settings: Settings, metric: Doubles) -> Groups:
         example_times=np.zeros((SLOTS, EXAMPLES), np.int64),
         example_digests=np.zeros((SLOTS, EXAMPLES), np.uint64),
         scratch=aligned_zeros((1, len(metric)), np.float64),
-        status=one_record(STATUS, flag_rate=settings.flag_rate, cosine=settings.cosine),
+        status=one_record(STATUS, next_id=1, flag_rate=settings.flag_rate, cosine=settings.cosine),
     )
 
 
@@ -33,8 +33,14 @@ def ready_slots(groups: Groups) -> Longs:
     return np.flatnonzero(groups.groups["stage"] == READY)
 
 
-def find_ready(groups: Groups, candidate_id: Any) -> int:
-    for slot in ready_slots(groups):
+def reviewable_slots(groups: Groups) -> Longs:
+    """A covered group is not listed, but a reviewer may be working from an earlier list."""
+    stages = groups.groups["stage"]
+    return np.flatnonzero((stages == READY) | (stages == COVERED))
+
+
+def find(groups: Groups, candidate_id: Any) -> int:
+    for slot in reviewable_slots(groups):
         if is_whole(type(candidate_id)) and int(groups.book.ids[slot]) == candidate_id:
             return int(slot)
     raise InvalidInput(f"no candidate has id {quoted(candidate_id)}; it may have been promoted, dismissed or merged")
@@ -45,16 +51,15 @@ def dismiss(groups: Groups, slot: int) -> None:
     groups.groups["stage"][slot] = DISMISSED
 
 
-def release(groups: Groups, slots: Longs | int) -> None:
-    groups.groups["stage"][slots], groups.book.ids[slots] = FREE, NONE
+def release(groups: Groups, slot: int) -> None:
+    groups.groups["stage"][slot], groups.book.ids[slot] = FREE, NONE
     groups.book.status["stale"] = True
 
 
-def release_covered(groups: Groups, slots: Longs, centres: Output) -> None:
-    """Drop the groups that a neuron has reached since they formed. `centres` holds the answers to their centres."""
+def mark_covered(groups: Groups, slots: Longs, centres: Output) -> None:
+    """Take off the list the groups that a neuron has reached. `centres` holds the answers to their centres."""
     covered = ~centres.novel & (centres.distance < groups.groups["gap"][slots] / 2)
-    if covered.any():
-        release(groups, slots[covered])
+    groups.groups["stage"][slots] = np.where(covered, COVERED, READY)
 
 
 def live_example_ids(groups: Groups, known: ExampleIds) -> ExampleIds:

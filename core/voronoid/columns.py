@@ -11,7 +11,7 @@ from voronoid.limits import MAX_TEXT_LENGTH
 
 
 def is_whole(kind: type) -> bool:
-    return issubclass(kind, Integral) and kind is not bool
+    return kind is not bool and issubclass(kind, Integral)
 
 
 def check_count(values: Any, rows: int, name: str) -> None:

@@ -13,7 +13,7 @@ from voronoid.kernels.layer import Layer
 from voronoid.results import Drift, Shift
 from voronoid.settings import Settings
 
-_FALSE_ALARM_CHANCE = 1e-6  # of one test, were the fitted distribution exact
+_FALSE_ALARM_CHANCE = 1e-5  # of one test, were the fitted distribution exact
 _CALM_CHANCE = 0.01
 _MOST_TRIAL_WINDOWS = 400
 _MOST_SHIFTS = 5
@@ -91,7 +91,7 @@ def _usual_statistic(watch: Watch) -> tuple[float, float]:
         trials = np.array([g_statistic(counts, watch.reference_counts - counts) for counts in windows])
         mean = max(mean, float(trials.mean()))
         # Few independent windows fit in a reference, so its variance is taken one standard error high.
-        variance = max(2 * mean**2 / freedom, float(trials.var())) * (1 + (2 * size / spare) ** 0.5)
+        variance = max(2 * mean**2 / freedom, float(trials.var()) * (1 + (2 * size / spare) ** 0.5))
     return mean, variance
 
 

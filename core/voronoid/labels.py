@@ -26,8 +26,23 @@ class LabelColumn:
     def of(cls, labels: Sequence[Label], codes: NDArray[np.int32]) -> Self:
         return cls(np.array([*labels, None], dtype=object), codes)
 
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """The rows of all parts in turn. A label may then stand in the table more than once."""
+        if len(parts) == 1:
+            return parts[0]
+        labels: list[Label] = []
+        codes = []
+        for part in parts:
+            codes.append(np.where(part.codes == NO_LABEL, NO_LABEL, part.codes + len(labels)))
+            labels += part.labels
+        return cls.of(labels, np.concatenate(codes))
+
     def __len__(self) -> int:
         return len(self.codes)
+
+    def __getitem__(self, rows: slice) -> "LabelColumn":
+        return LabelColumn(self.table, self.codes[rows])
 
     @property
     def labels(self) -> list[Any]:
@@ -121,7 +136,7 @@ class LabelBook:
 
     def _admit(self, column: LabelColumn, name: str) -> None:
         # The whole table is checked, so that a batch sent in parts is refused at its first part.
-        new = [label for label in column.labels if label not in self._code_of]
+        new = [label for label in dict.fromkeys(column.labels) if label not in self._code_of]
         check_labels(column, new, name)
         if len(self) and isinstance(new[0], str) != isinstance(self.table[0], str):
             kind = "text" if isinstance(self.table[0], str) else "whole numbers"

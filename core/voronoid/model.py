@@ -93,7 +93,7 @@ class Model:
         state = self._state
         if novelty.rows_until_review(state.calibration) == 0:
             novelty.review(state.calibration, self._settings.flag_rate)
-            self._drop_covered_candidates()
+            self._mark_covered_candidates()
         if drift.rows_until_review(state.watch) == 0:
             drift.review(state.watch, state.layer, state.wins, self._settings.seed)
 
@@ -109,16 +109,16 @@ class Model:
     def promote(self, candidate_id: int, label: Label | None = None) -> Promotion:
         """Put a neuron at a candidate's centre. In a full model, the neuron that has been idle longest gives way."""
         with self._lock:
-            slot = candidates.find_ready(self._state.groups, candidate_id)
+            slot = candidates.find(self._state.groups, candidate_id)
             replaced = int(self._insert(self._centres(slot), [label], "label")[0])
             candidates.release(self._state.groups, slot)
-            self._drop_covered_candidates()
+            self._mark_covered_candidates()
             return Promotion(int(self._state.layer.status["next_id"][0]) - 1, None if replaced == NONE else replaced)
 
     def dismiss(self, candidate_id: int) -> None:
         """Take a candidate off the list. Its inputs are still flagged, but do not bring it back."""
         with self._lock:
-            candidates.dismiss(self._state.groups, candidates.find_ready(self._state.groups, candidate_id))
+            candidates.dismiss(self._state.groups, candidates.find(self._state.groups, candidate_id))
 
     def _insert(self, vectors: Floats, labels: Any, name: str) -> Longs:
         replaced = np.empty(len(vectors), np.int64)
@@ -134,10 +134,10 @@ class Model:
         run(self._state, batch, out, 0, len(slots), False, False)
         return out
 
-    def _drop_covered_candidates(self) -> None:
-        slots = candidates.ready_slots(self._state.groups)
+    def _mark_covered_candidates(self) -> None:
+        slots = candidates.reviewable_slots(self._state.groups)
         if len(slots):
-            candidates.release_covered(self._state.groups, slots, self._answer_centres(slots))
+            candidates.mark_covered(self._state.groups, slots, self._answer_centres(slots))
 
     def drift(self) -> Drift:
         """How the latest window of traffic compares with the reference."""

@@ -106,9 +106,13 @@ class Neurons:
 
     ids: NDArray[np.int64]
     weights: NDArray[np.float32]
-    labels: LabelColumn
+    coded_labels: LabelColumn = field(repr=False)
     feature_weights: NDArray[np.float64]
     """By feature: the squared distance is the sum of feature_weights * (x - w)^2."""
+
+    @cached_property
+    def labels(self) -> NDArray[np.object_]:
+        return self.coded_labels.decode()
 
 
 @dataclass(frozen=True, eq=False)

@@ -67,7 +67,7 @@ class Settings:
     min_learning_rate: float = _setting(_RATE)
     flag_rate: float = _setting(_SHARE)
     learn_novel: bool = _setting(_FLAG)
-    baseline_size: int = _setting(_whole(20, 100_000_000))
+    baseline_size: int = _setting(_whole(20, 10_000_000))
     drift_window: int = _setting(_whole(10, 1_000_000))
     seed: int = _setting(_whole(0, 2**63 - 1))
 

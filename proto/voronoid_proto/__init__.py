@@ -1,0 +1,1 @@
+"""The wire protocol: .proto files, their stubs, and the conversion between arrays and messages."""

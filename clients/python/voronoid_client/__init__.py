@@ -1,0 +1,21 @@
+"""A client for the Voronoid service, with the library's verbs, results and errors. It does not load Numba."""
+
+from voronoid import InvalidInput
+from voronoid_client.client import Client
+from voronoid_client.remote import RemoteModel
+from voronoid_client.streaming import Acknowledged, AnswerStream
+from voronoid_proto.errors import DeadlineExceeded, LimitReached, ModelExists, ModelNotFound, ServiceError, Unavailable
+
+__all__ = [
+    "Acknowledged",
+    "AnswerStream",
+    "Client",
+    "DeadlineExceeded",
+    "InvalidInput",
+    "LimitReached",
+    "ModelExists",
+    "ModelNotFound",
+    "RemoteModel",
+    "ServiceError",
+    "Unavailable",
+]

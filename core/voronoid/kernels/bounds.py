@@ -43,7 +43,7 @@ def _lowered(index: Index, squares: Vector) -> float:
 @inline
 def index_slot(book: Codebook, slot: int) -> None:
     """Bring the index up to date with one slot."""
-    index = book.index
+    index = book.lookup
     squares = splat(np.float32(0))
     for j in range(0, len(index.centre), LANES):
         values = _in_frame(index, widen(load(book.vectors, (slot, j))), j)
@@ -58,7 +58,7 @@ def index_slot(book: Codebook, slot: int) -> None:
 @inline
 def rebound_slot(book: Codebook, slot: int, first_row: int, rows: int) -> None:
     """After a slot has changed: index it, and bound it again for the rest of the block."""
-    index = book.index
+    index = book.lookup
     index_slot(book, slot)
     for row in range(first_row, rows):
         sums = splat(np.float32(0))
@@ -69,7 +69,7 @@ def rebound_slot(book: Codebook, slot: int, first_row: int, rows: int) -> None:
 
 @inner
 def _rebuild(book: Codebook, points: Doubles, row: int) -> None:
-    status, index = book.status[0], book.index
+    status, index = book.status[0], book.lookup
     if status.waste > _WASTE_PER_SLOT * status.span:
         # Bounds are tight near the centre, so move it to where the traffic is.
         for j in range(len(index.centre)):
@@ -85,7 +85,7 @@ def _rebuild(book: Codebook, points: Doubles, row: int) -> None:
 @inline
 def bound_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> None:
     """Fill `index.bounds` for one row of `points`, or for all of them from row 0."""
-    status, index = book.status[0], book.index
+    status, index = book.status[0], book.lookup
     if status.stale or status.waste > _WASTE_PER_SLOT * status.span:
         _rebuild(book, points, first_row)
     for row in range(first_row, first_row + rows):

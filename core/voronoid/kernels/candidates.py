@@ -15,9 +15,9 @@ from voronoid.kernels.search import begin_block, nearest
 SLOTS = 256
 EXAMPLES = 16
 READY_SUPPORT = 10
-FREE, GATHERING, READY, DISMISSED = range(4)
+FREE, GATHERING, COVERED, READY, DISMISSED = range(5)  # covered: it was ready, and a neuron has come near since
 
-_MOST_KEPT = SLOTS // 2  # ready or dismissed groups; the other slots stay open for new ones
+_MOST_KEPT = SLOTS // 2  # groups past gathering; the other slots stay open for new ones
 _FEWEST_PLACES = 96  # neurons * dim up to which one group might catch all ordinary flags
 _READY_EXCESS = 7.0
 _LEAST_PULL = 0.01
@@ -136,7 +136,7 @@ def _merge_if_close(groups: Groups, first: int, second: int, radius: float) -> i
 def _make_ready(groups: Groups, slot: int) -> None:
     kept, stalest = 0, NONE
     for other in range(SLOTS):
-        if groups.groups[other].stage >= READY:
+        if groups.groups[other].stage > GATHERING:
             kept += 1
             if stalest == NONE or groups.groups[other].last_seen < groups.groups[stalest].last_seen:
                 stalest = other
@@ -152,7 +152,7 @@ def _ordinary_share(groups: Groups, neurons: int, nearness: float) -> float:
     Ordinary flags lie mostly just past the threshold, where `nearness` is 1, and are spread around every neuron in
     every direction.
     """
-    places = max(1.0, neurons * groups.book.index.panels.shape[1] / _FEWEST_PLACES)
+    places = max(1.0, neurons * groups.book.lookup.panels.shape[1] / _FEWEST_PLACES)
     return float(groups.status[0].flag_rate * nearness**2 / places)
 
 

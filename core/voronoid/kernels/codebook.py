@@ -7,7 +7,6 @@ import numpy as np
 from voronoid.kernels.arrays import (
     Doubles,
     Floats,
-    Ints,
     Longs,
     Records,
     aligned_zeros,
@@ -44,7 +43,7 @@ class Index(NamedTuple):
     queries: Floats  # the block's inputs, and one spare row for a vector on its way into the panels
     query_norms: Floats
     bounds: Floats  # (row of the block, slot)
-    guesses: Ints  # for each row of the block, the two slots that had the lowest bounds when it began
+    guesses: Longs  # for each row of the block, the two slots that had the lowest bounds when it began
 
 
 class Codebook(NamedTuple):
@@ -54,7 +53,7 @@ class Codebook(NamedTuple):
     ids: Longs  # NONE in an empty slot
     metric: Doubles  # the weight of each feature in the distance
     status: Records
-    index: Index
+    lookup: Index
 
 
 def new_metric(dim: int) -> Doubles:
@@ -73,7 +72,7 @@ def new_codebook(capacity: int, dim: int, metric: Doubles) -> Codebook:
         queries=aligned_zeros((MAX_BLOCK + 1, width), np.float32),
         query_norms=aligned_zeros((MAX_BLOCK,), np.float32),
         bounds=aligned_zeros((MAX_BLOCK, slots + LANES), np.float32),  # the odd stride spreads rows over the cache
-        guesses=np.zeros((MAX_BLOCK, 2), np.int32),
+        guesses=np.zeros((MAX_BLOCK, 2), np.int64),
     )
     status = one_record(_STATUS, stale=True, slot_mask=2 ** (slots - 1).bit_length() - 1, gain=1)
     return Codebook(aligned_zeros((slots, width), np.float32), np.full(slots, NONE, np.int64), metric, status, index)

@@ -89,7 +89,7 @@ def _update(state: State, best: Nearest, row: int, rows: int, label: int) -> Non
     if changed != NONE:
         rebound_slot(layer.book, changed, row + 1, rows)
     if not config.cosine and track(state.scaler, state.points, row):
-        refresh(state.scaler, layer.book.metric, layer.book.index.panels.shape[1], config.standardise)
+        refresh(state.scaler, layer.book.metric, layer.book.lookup.panels.shape[1], config.standardise)
         if config.standardise:
             layer.book.status[0].stale = state.groups.book.status[0].stale = True
 

@@ -40,7 +40,7 @@ def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> N
     Each row's best two are guessed here, ahead of the moves within the block, so that no row waits for the last.
     """
     bound_block(book, points, first_row, rows)
-    index, span, mask = book.index, book.status[0].span, book.status[0].slot_mask
+    index, span, mask = book.lookup, book.status[0].span, book.status[0].slot_mask
     for row in range(first_row, first_row + rows):
         lowest = second = splat(np.int32(_LAST_KEY))
         for slot in range(0, max(span, 1), LANES):
@@ -73,11 +73,11 @@ def _check_the_rest(book: Codebook, guess: Nearest, points: Doubles, row: int) -
     status, best = book.status[0], guess
     for start in range(0, status.span, LANES):
         limit = np.float32(best.second_distance * status.gain)
-        if count_at_most(load(book.index.bounds, (row, start)), limit) == 0:
+        if count_at_most(load(book.lookup.bounds, (row, start)), limit) == 0:
             continue
         for slot in range(start, start + LANES):
             is_guess = slot == guess.slot or slot == guess.second_slot
-            if book.index.bounds[row, slot] <= limit and book.ids[slot] != NONE and not is_guess:
+            if book.lookup.bounds[row, slot] <= limit and book.ids[slot] != NONE and not is_guess:
                 best = _admit(book, best, slot, points, row)
                 if 0 < best.second_distance < np.inf:
                     status.waste += 1
@@ -90,7 +90,7 @@ def _count_within(book: Codebook, row: int, gap: float) -> int:
     """How many slots the bounds allow to be `gap` away or nearer."""
     limit, count = np.float32(gap * book.status[0].gain), 0
     for slot in range(0, book.status[0].span, LANES):
-        count += count_at_most(load(book.index.bounds, (row, slot)), limit)
+        count += count_at_most(load(book.lookup.bounds, (row, slot)), limit)
     return count
 
 
@@ -99,7 +99,7 @@ def nearest(book: Codebook, points: Doubles, row: int) -> Nearest:
     """The true two nearest slots to a row of the block. Ties go to the lowest id."""
     best = Nearest(NONE, np.inf, NONE, np.inf)
     for guess in range(2):
-        slot = np.int64(book.index.guesses[row, guess])
+        slot = book.lookup.guesses[row, guess]
         if book.ids[slot] != NONE:
             best = _admit(book, best, slot, points, row)
     return best if _count_within(book, row, best.second_distance) == 2 else _check_the_rest(book, best, points, row)
@@ -108,8 +108,8 @@ def nearest(book: Codebook, points: Doubles, row: int) -> Nearest:
 @inline
 def nearest_slot(book: Codebook, points: Doubles, row: int) -> int:
     """The slot that `nearest` gives, in a codebook with no empty slot below its span, for one distance less."""
-    slot = np.int64(book.index.guesses[row, 0])
+    slot = book.lookup.guesses[row, 0]
     gap = distance(book, slot, points, row)
     if _count_within(book, row, gap) == 1:
-        return int(slot)
+        return slot
     return _check_the_rest(book, Nearest(slot, gap, NONE, gap), points, row).slot

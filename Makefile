@@ -1,0 +1,52 @@
+# Every target sets up what it needs. Only Python 3.11 or later and make are required.
+PYTHON ?= python3
+BIN := .venv/bin
+PROTOS := $(wildcard proto/voronoid_proto/v1/*.proto)
+PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto $(PROTOS) \
+	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1)
+
+.PHONY: demo test lint format stubs check-stubs bench constraints
+
+demo: .venv/installed
+	$(BIN)/voronoid demo
+
+test: .venv/installed
+	$(BIN)/pytest
+
+lint: .venv/installed check-stubs
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+format: .venv/installed
+	$(BIN)/ruff check --fix-only .
+	$(BIN)/ruff format .
+
+stubs: .venv/installed
+	rm -f proto/voronoid_proto/v1/*_pb2*
+	$(call PROTOC,proto)
+
+check-stubs: .venv/installed
+	rm -rf .venv/stubs && mkdir .venv/stubs
+	$(call PROTOC,.venv/stubs)
+	@diff -r -x '*.proto' -x __init__.py -x __pycache__ .venv/stubs/voronoid_proto/v1 proto/voronoid_proto/v1 \
+		|| { echo 'The generated stubs are stale. Run: make stubs'; exit 1; }
+
+# Peers get the fastest BLAS kernels that the CPU has, whatever the environment pins.
+bench: .venv/installed .venv-mlserver/installed
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks --mlserver .venv-mlserver $(if $(DATA),--data $(DATA))
+
+constraints:
+	rm -rf .venv && $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet -e '.[dev]'
+	$(BIN)/pip freeze --exclude-editable > constraints.txt
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt -e '.[dev]'
+	touch $@
+
+.venv-mlserver/installed: benchmarks/mlserver-requirements.txt
+	$(PYTHON) -m venv .venv-mlserver
+	.venv-mlserver/bin/pip install --quiet --requirement $<
+	touch $@

@@ -1,0 +1,3 @@
+from voronoid_cli.main import app
+
+app(prog_name="voronoid")

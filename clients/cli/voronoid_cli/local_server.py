@@ -1,0 +1,64 @@
+"""Runs `voronoid serve` as a child process on free ports."""
+
+import re
+import subprocess
+import sys
+import tempfile
+import urllib.request
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, NamedTuple
+
+from prometheus_client.parser import text_string_to_metric_families
+from prometheus_client.samples import Sample
+
+_NO_PROXY = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+
+class LocalServer(NamedTuple):
+    address: str
+    metrics_url: str
+    process: subprocess.Popen[str]
+    log_file: IO[str]
+
+    def log(self) -> str:
+        self.log_file.seek(0)
+        return self.log_file.read()
+
+    def metrics_text(self) -> str:
+        with _NO_PROXY.open(self.metrics_url, timeout=30) as response:
+            return str(response.read().decode())
+
+    def samples(self, name: str, **labels: str) -> list[Sample]:
+        """Scrape now, and return the samples of one series that have these labels."""
+        every = (sample for family in text_string_to_metric_families(self.metrics_text()) for sample in family.samples)
+        return [sample for sample in every if sample.name == name and labels.items() <= sample.labels.items()]
+
+
+@contextmanager
+def local_server(*flags: str) -> Iterator[LocalServer]:
+    """Wait until the server is ready, and stop it at the end of the block."""
+    command = [
+        sys.executable,
+        "-m",
+        "voronoid_cli",
+        "serve",
+        "--listen",
+        "127.0.0.1:0",
+        "--http",
+        "127.0.0.1:0",
+        *flags,
+    ]
+    with (
+        tempfile.TemporaryFile("a+") as log,
+        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process,
+    ):
+        try:
+            assert process.stdout is not None
+            addresses = re.search(r"gRPC on (\S+) and metrics on (\S+)", process.stdout.readline())
+            if addresses is None:
+                log.seek(0)
+                raise RuntimeError(f"the server did not start:\n{log.read()}")
+            yield LocalServer(addresses[1], addresses[2], process, log)
+        finally:
+            process.terminate()

@@ -1,0 +1,123 @@
+"""A model on a server."""
+
+import os
+from collections.abc import Iterable
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from voronoid import Answers, Candidate, Drift, InvalidInput, ModelInfo, Neurons, Promotion, Settings
+from voronoid.atomic import PathLike, replacing
+from voronoid.columns import is_whole
+from voronoid.errors import quoted
+from voronoid.labels import Label, as_labels
+from voronoid_client.connection import Connection
+from voronoid_client.requests import Outgoing, Request, unpack_batch
+from voronoid_client.streaming import AnswerStream
+from voronoid_proto import codec, reports
+from voronoid_proto.v1 import models_pb2, monitoring_pb2, vectors_pb2
+
+_IN_FLIGHT = 4
+
+
+def _candidate_id(value: Any) -> int:
+    if not (is_whole(type(value)) and 0 <= value < 2**63):
+        raise InvalidInput(f"no candidate has id {quoted(value)}")
+    return int(value)
+
+
+class RemoteModel:
+    """Has the verbs of `voronoid.Model`, which documents them, and `stream`. Get one from a `Client`."""
+
+    def __init__(self, connection: Connection, name: str, settings: Settings) -> None:
+        self.name = name
+        self._connection = connection
+        self._settings = settings
+
+    def __repr__(self) -> str:
+        return f"<RemoteModel {self.name!r} at {self._connection.address}>"
+
+    def learn(self, x: ArrayLike, labels: Any = None, *, ids: Any = None, observe: bool = True) -> Answers:
+        return self._send(Outgoing(self._settings, x, labels, ids), learn=True, observe=observe)
+
+    def classify(self, x: ArrayLike, *, ids: Any = None, observe: bool = True) -> Answers:
+        return self._send(Outgoing(self._settings, x, None, ids), learn=False, observe=observe)
+
+    def stream(
+        self, batches: Iterable[Any], *, learn: bool = False, observe: bool = True, in_flight: int = _IN_FLIGHT
+    ) -> AnswerStream:
+        """Yield the answers to each batch, in order, with up to `in_flight` requests on their way.
+
+        A batch is `x`, `(x, labels)` or `(x, labels, ids)`. `batches` is read on another thread, so a slow source
+        never delays an answer. Any error, the source's own too, comes after the answers to the earlier batches, and
+        has an `acknowledged` attribute that counts them.
+        """
+        if not (is_whole(type(in_flight)) and in_flight > 0):
+            raise InvalidInput(f"in_flight must be a whole number above 0, not {quoted(in_flight)}")
+        outgoing = (Outgoing(self._settings, *unpack_batch(batch, learn)) for batch in batches)
+        return AnswerStream(self._connection, outgoing, self._template(learn, observe), in_flight, timeout=None)
+
+    def _template(self, learn: bool, observe: bool) -> Request:
+        kind = vectors_pb2.LearnRequest if learn else vectors_pb2.ClassifyRequest
+        return kind(model=self.name, observe=bool(observe))
+
+    def _send(self, batch: Outgoing, learn: bool, observe: bool) -> Answers:
+        connection, template = self._connection, self._template(learn, observe)
+        if batch.parts > 1:
+            (answers,) = AnswerStream(connection, iter([batch]), template, _IN_FLIGHT, connection.timeout)
+            return answers
+        method = connection.vectors.Learn if learn else connection.vectors.Classify
+        return codec.read_answers([connection.call(method, next(batch.requests(template))).answers])
+
+    def candidates(self) -> list[Candidate]:
+        request = monitoring_pb2.ListCandidatesRequest(model=self.name)
+        response = self._connection.call(self._connection.monitoring.ListCandidates, request)
+        return [reports.read_candidate(candidate) for candidate in response.candidates]
+
+    def promote(self, candidate_id: int, label: Label | None = None) -> Promotion:
+        column = as_labels([label], 1, "label")
+        request = monitoring_pb2.PromoteCandidateRequest(
+            model=self.name,
+            candidate_id=_candidate_id(candidate_id),
+            label=reports.label_message(column.decode()[0] if column else None),
+        )
+        response = self._connection.call(self._connection.monitoring.PromoteCandidate, request)
+        return Promotion(response.neuron_id, response.replaced_id if response.HasField("replaced_id") else None)
+
+    def dismiss(self, candidate_id: int) -> None:
+        request = monitoring_pb2.DismissCandidateRequest(model=self.name, candidate_id=_candidate_id(candidate_id))
+        self._connection.call(self._connection.monitoring.DismissCandidate, request)
+
+    def drift(self) -> Drift:
+        request = monitoring_pb2.GetDriftRequest(model=self.name)
+        return reports.read_drift(self._connection.call(self._connection.monitoring.GetDrift, request).drift)
+
+    def rebaseline(self) -> None:
+        self._connection.call(self._connection.monitoring.Rebaseline, monitoring_pb2.RebaselineRequest(model=self.name))
+
+    def neurons(self) -> Neurons:
+        request = models_pb2.GetNeuronsRequest(name=self.name)
+        return codec.read_neurons(list(self._connection.receive(self._connection.models.GetNeurons, request)))
+
+    @property
+    def weights(self) -> NDArray[np.float32]:
+        return self.neurons().weights
+
+    @property
+    def neuron_ids(self) -> NDArray[np.int64]:
+        return self.neurons().ids
+
+    def info(self) -> ModelInfo:
+        request = models_pb2.GetModelRequest(name=self.name)
+        return reports.read_info(self._connection.call(self._connection.models.GetModel, request).model)
+
+    def save(self, target: PathLike | BinaryIO) -> None:
+        """Download the model file. A path is replaced only once all of it has arrived."""
+        if isinstance(target, str | os.PathLike):
+            with replacing(target) as file:
+                self.save(file)
+            return
+        request = models_pb2.DownloadModelRequest(name=self.name)
+        for response in self._connection.receive(self._connection.models.DownloadModel, request):
+            target.write(response.chunk)

@@ -1,0 +1,105 @@
+"""Arrays to messages and back, with no Python work per row."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voronoid import Answers, InvalidInput
+from voronoid.labels import NO_LABEL, LabelColumn
+from voronoid.results import Neurons
+from voronoid_proto.limits import MAX_BATCH_ROWS
+from voronoid_proto.v1 import common_pb2, models_pb2, vectors_pb2
+
+_ANSWER_TYPES = {
+    "winner": "<i8",
+    "runner_up": "<i8",
+    "activation": "<f4",
+    "novelty": "<f4",
+    "novel": "?",
+    "confidence": "<f4",
+}
+
+
+def _pack(array: NDArray[Any], dtype: str) -> bytes:
+    return array.astype(dtype, copy=False).tobytes()
+
+
+def _unpack(data: bytes, dtype: str, count: int, name: str) -> NDArray[Any]:
+    """A read-only view of the bytes."""
+    size = np.dtype(dtype).itemsize
+    if len(data) != count * size:
+        raise InvalidInput(f"{name} has a length of {len(data):,} bytes, but {count:,} values take {count * size:,}")
+    return np.frombuffer(data, dtype)
+
+
+# The `put` functions fill a message in place: building it apart would copy the payload once more.
+
+
+def put_vectors(message: common_pb2.Vectors, x: NDArray[np.float32]) -> None:
+    message.rows, message.dim = x.shape
+    message.data = _pack(x, "<f4")
+
+
+def read_vectors(message: common_pb2.Vectors, name: str = "vectors") -> NDArray[np.float32]:
+    rows, dim = message.rows, message.dim
+    if rows > MAX_BATCH_ROWS:
+        raise InvalidInput(f"{name} has {rows:,} rows; the limit for one message is {MAX_BATCH_ROWS:,}")
+    return _unpack(message.data, "<f4", rows * dim, f"{name}.data ({rows} rows x dim {dim})").reshape(rows, dim)
+
+
+def put_labels(message: common_pb2.Labels, column: LabelColumn) -> None:
+    table: Any = message.texts if isinstance(column.table[0], str) else message.numbers
+    table.extend(column.labels)
+    message.codes = _pack(column.codes, "<i4")
+
+
+def read_labels(message: common_pb2.Labels, rows: int, name: str = "labels") -> LabelColumn:
+    if message.texts and message.numbers:
+        raise InvalidInput(f"{name} has both texts and numbers; labels are all text or all whole numbers")
+    table, packed = message.texts[:] or message.numbers[:], message.codes
+    if not packed:
+        if len(table) != rows:
+            raise InvalidInput(f"{name} has no codes, and {len(table)} entries for {rows} rows")
+        return LabelColumn.of(table, np.arange(rows, dtype=np.int32))
+    codes = _unpack(packed, "<i4", rows, f"{name}.codes")
+    if codes.min() < NO_LABEL or codes.max() >= len(table):
+        row = ((codes < NO_LABEL) | (codes >= len(table))).argmax()
+        raise InvalidInput(f"{name}: row {row} has code {codes[row]}, but the table has {len(table)} entries")
+    return LabelColumn.of(table, codes)
+
+
+def put_answers(message: vectors_pb2.Answers, answers: Answers) -> None:
+    message.rows = len(answers)
+    for name, dtype in _ANSWER_TYPES.items():
+        setattr(message, name, _pack(getattr(answers, name), dtype))
+    put_labels(message.label, answers.coded_label.compact())
+
+
+def _join(parts: list[Any], name: str, dtype: str) -> NDArray[Any]:
+    """A writable array of one field of all parts."""
+    return np.frombuffer(bytearray().join([getattr(part, name) for part in parts]), dtype)
+
+
+def read_answers(parts: list[vectors_pb2.Answers]) -> Answers:
+    """The answers to one batch, which may have been sent in several parts."""
+    arrays = {name: _join(parts, name, dtype) for name, dtype in _ANSWER_TYPES.items()}
+    return Answers(**arrays, coded_label=LabelColumn.join([read_labels(part.label, part.rows) for part in parts]))
+
+
+def neurons_part(neurons: Neurons, rows: slice) -> models_pb2.GetNeuronsResponse:
+    part = models_pb2.GetNeuronsResponse(
+        ids=_pack(neurons.ids[rows], "<i8"), feature_weights=_pack(neurons.feature_weights, "<f8")
+    )
+    put_vectors(part.weights, neurons.weights[rows])
+    put_labels(part.labels, neurons.coded_labels[rows].compact())
+    return part
+
+
+def read_neurons(parts: list[models_pb2.GetNeuronsResponse]) -> Neurons:
+    return Neurons(
+        ids=_join(parts, "ids", "<i8"),
+        weights=np.concatenate([read_vectors(part.weights) for part in parts]),
+        coded_labels=LabelColumn.join([read_labels(part.labels, part.weights.rows) for part in parts]),
+        feature_weights=_join(parts[:1], "feature_weights", "<f8"),
+    )

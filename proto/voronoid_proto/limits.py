@@ -1,0 +1,8 @@
+"""Limits of the protocol, as the .proto files state them."""
+
+MAX_MESSAGE_BYTES = 64 * 2**20
+MAX_BATCH_ROWS = 2**20
+MAX_NAME_LENGTH = 128
+
+CHUNK_BYTES = 2**20
+"""What large things are cut into: well under gRPC's default limit of 4 MiB, which other clients may keep."""

@@ -1,0 +1,104 @@
+"""The series at /metrics. `docs/metrics.md` explains them."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import NamedTuple
+
+import grpc
+from prometheus_client import CollectorRegistry, Counter, Histogram
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from voronoid.results import Readings
+from voronoid_service.registry import Registry
+
+_LATENCY_BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+
+
+class _Series(NamedTuple):
+    name: str
+    help: str
+    read: Callable[[Readings], float]
+
+
+class _LabelledSeries(NamedTuple):
+    name: str
+    help: str
+    label: str
+    read: Callable[[Readings], Iterable[tuple[object, float]]]
+
+
+_SERIES = [
+    _Series("vectors_total", "Vectors that were monitored.", lambda r: r.info.observed),
+    _Series("learned_vectors_total", "Vectors that learn accepted.", lambda r: r.info.learned),
+    _Series("novel_vectors_total", "Monitored vectors that were flagged as novel.", lambda r: r.info.flagged),
+    _Series("neurons", "Neurons in the model.", lambda r: r.info.neurons),
+    _Series("candidates", "Candidates that wait for review.", lambda r: r.info.candidates),
+    _Series("drifting", "1 while traffic differs from the reference.", lambda r: r.drift.drifting),
+    _Series("drift_events_total", "Times that drift has begun.", lambda r: r.drift.events),
+]
+_LABELLED_SERIES = [
+    _LabelledSeries(
+        "neuron_wins_total", "Monitored vectors won in a slot.", "slot", lambda r: enumerate(r.wins.tolist())
+    ),
+    _LabelledSeries(
+        "ready",
+        "1 once that part has seen enough traffic to judge.",
+        "part",
+        lambda r: [("novelty", r.info.novelty_ready), ("drift", r.drift.ready)],
+    ),
+    _LabelledSeries(
+        "drift_score",
+        "A drift signal as a multiple of its alarm threshold.",
+        "signal",
+        lambda r: r.drift.scores.items(),
+    ),
+]
+
+
+def _family(name: str, text: str, *labels: str) -> CounterMetricFamily | GaugeMetricFamily:
+    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
+    return kind(f"voronoid_{name}", text, labels=["model", *labels])
+
+
+class ModelCollector(Collector):
+    """Reads the live models at each scrape, without waiting for them. A deleted model's series simply end."""
+
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    def collect(self) -> Iterator[Metric]:
+        models = [(served.name, served.model.readings()) for served in self._registry.all()]
+        for series in _SERIES:
+            family = _family(series.name, series.help)
+            for name, readings in models:
+                family.add_metric([name], series.read(readings))
+            yield family
+        for labelled in _LABELLED_SERIES:
+            family = _family(labelled.name, labelled.help, labelled.label)
+            for name, readings in models:
+                for key, value in labelled.read(readings):
+                    family.add_metric([name, str(key)], value)
+            yield family
+
+
+class RequestMetrics:
+    """Each batch of a stream counts as one request."""
+
+    def __init__(self, registry: CollectorRegistry) -> None:
+        self._requests = Counter(
+            "voronoid_requests_total", "Requests, by status.", ["method", "code"], registry=registry
+        )
+        self._seconds = Histogram(
+            "voronoid_request_duration_seconds",
+            "Time to serve a successful request, including the wait for its model.",
+            ["method"],
+            buckets=_LATENCY_BUCKETS,
+            registry=registry,
+        )
+
+    def count(self, method: str, code: grpc.StatusCode) -> None:
+        self._requests.labels(method, code.name).inc()
+
+    def succeeded(self, method: str, seconds: float) -> None:
+        self.count(method, grpc.StatusCode.OK)
+        self._seconds.labels(method).observe(seconds)

@@ -1,0 +1,89 @@
+"""The served models, and the taking of turns on each."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from voronoid import InvalidInput, Model
+from voronoid.errors import quoted
+from voronoid_proto.errors import ModelExists, ModelNotFound
+from voronoid_proto.limits import MAX_NAME_LENGTH
+
+T = TypeVar("T")
+
+_THREADS = 256  # started as needed; a model uses one at a time, so a long batch does not hold up other models
+
+
+def _not_found(name: str) -> ModelNotFound:
+    return ModelNotFound(f"no model is named {quoted(name)}")
+
+
+class Served:
+    """A model under a name. Calls on it run one at a time, in the order they arrived."""
+
+    def __init__(self, name: str, model: Model, threads: ThreadPoolExecutor) -> None:
+        self.name = name
+        self.model = model
+        self.revision = 1
+        self.deleted = False
+        self._threads = threads
+        self._turn = asyncio.Lock()
+
+    async def call(self, action: Callable[[Model], T], *, changes: bool, brief: bool = False) -> tuple[T, int]:
+        """Return the action's result and the revision after it. A `brief` one is not worth the hop to a thread."""
+
+        def act() -> tuple[T, int]:
+            if self.deleted:
+                raise _not_found(self.name)
+            result = action(self.model)
+            self.revision += changes
+            return result, self.revision
+
+        if brief:
+            async with self._turn:
+                return act()
+        await self._turn.acquire()
+        running = asyncio.get_running_loop().run_in_executor(self._threads, act)
+        # Cancelling a caller cannot stop a kernel, so the turn lasts until the thread is done.
+        running.add_done_callback(lambda _: self._turn.release())
+        return await asyncio.shield(running)
+
+    async def replace(self, model: Model) -> None:
+        await self.call(lambda _: setattr(self, "model", model), changes=True, brief=True)
+
+
+class Registry:
+    def __init__(self) -> None:
+        self._models: dict[str, Served] = {}
+        self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="model")
+
+    def get(self, name: str) -> Served:
+        if name not in self._models:
+            raise _not_found(name)
+        return self._models[name]
+
+    def all(self) -> list[Served]:
+        """In order of name. Safe to call from any thread."""
+        return [served for _, served in sorted(self._models.copy().items())]
+
+    def check_name(self, name: str, replace: bool = False) -> None:
+        if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() and name == name.strip()):
+            rule = f"1 to {MAX_NAME_LENGTH} printable characters, with no space at either end"
+            raise InvalidInput(f"a model's name must be {rule}, not {quoted(name)}")
+        if name in self._models and not replace:
+            raise ModelExists(f"a model named {quoted(name)} already exists")
+
+    async def add(self, name: str, build: Callable[[], Model], replace: bool = False) -> Served:
+        self.check_name(name, replace)
+        model = await asyncio.get_running_loop().run_in_executor(self._threads, build)
+        self.check_name(name, replace)  # another call may have taken it meanwhile
+        if served := self._models.get(name):
+            await served.replace(model)
+            return served
+        self._models[name] = Served(name, model, self._threads)
+        return self._models[name]
+
+    def delete(self, name: str) -> None:
+        self.get(name).deleted = True
+        del self._models[name]

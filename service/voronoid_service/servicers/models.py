@@ -1,0 +1,92 @@
+"""voronoid.v1.ModelService."""
+
+import io
+import logging
+from collections.abc import AsyncIterator
+
+from voronoid import InvalidInput, Model
+from voronoid.limits import MAX_STATE_BYTES
+from voronoid_proto import codec, reports
+from voronoid_proto.limits import CHUNK_BYTES
+from voronoid_proto.v1 import models_pb2 as pb
+from voronoid_service.registry import Registry, Served
+
+log = logging.getLogger(__name__)
+
+_DEFAULT_PAGE = 100
+_LARGEST_PAGE = 1000
+_MOST_NEURONS_A_PART = 2048  # keeps even the longest labels within a default client's message limit
+
+
+def _describe(served: Served) -> pb.ModelInfo:
+    return reports.info_message(served.model.info(), served.name, served.revision)
+
+
+def _build(request: pb.CreateModelRequest) -> Model:
+    keywords = reports.read_keywords(request.settings)
+    if request.HasField("weights"):
+        keywords["weights"] = codec.read_vectors(request.weights, "weights")
+    if request.HasField("weight_labels"):
+        keywords["weight_labels"] = codec.read_labels(request.weight_labels, request.weights.rows, "weight_labels")
+    return Model(keywords.pop("kind", ""), **keywords)
+
+
+class ModelServicer:
+    def __init__(self, registry: Registry) -> None:
+        self._registry = registry
+
+    async def CreateModel(self, request: pb.CreateModelRequest) -> pb.CreateModelResponse:
+        served = await self._registry.add(request.name, lambda: _build(request))
+        log.info("created model %r", request.name)
+        return pb.CreateModelResponse(model=_describe(served))
+
+    async def GetModel(self, request: pb.GetModelRequest) -> pb.GetModelResponse:
+        return pb.GetModelResponse(model=_describe(self._registry.get(request.name)))
+
+    async def ListModels(self, request: pb.ListModelsRequest) -> pb.ListModelsResponse:
+        size, after = min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE), request.page_token
+        rest = [served for served in self._registry.all() if served.name > after]
+        token = rest[size - 1].name if len(rest) > size else ""
+        return pb.ListModelsResponse(models=map(_describe, rest[:size]), next_page_token=token)
+
+    async def DeleteModel(self, request: pb.DeleteModelRequest) -> pb.DeleteModelResponse:
+        self._registry.delete(request.name)
+        log.info("deleted model %r", request.name)
+        return pb.DeleteModelResponse()
+
+    async def GetNeurons(self, request: pb.GetNeuronsRequest) -> AsyncIterator[pb.GetNeuronsResponse]:
+        neurons, revision = await self._registry.get(request.name).call(Model.neurons, changes=False)
+        step = min(CHUNK_BYTES // (4 * neurons.weights.shape[1]), _MOST_NEURONS_A_PART)
+        for start in range(0, max(1, len(neurons.ids)), step):
+            part = codec.neurons_part(neurons, slice(start, start + step))
+            part.revision = revision
+            yield part
+
+    async def DownloadModel(self, request: pb.DownloadModelRequest) -> AsyncIterator[pb.DownloadModelResponse]:
+        file = io.BytesIO()
+        _, revision = await self._registry.get(request.name).call(lambda model: model.save(file), changes=False)
+        size = file.tell()
+        file.seek(0)
+        while chunk := file.read(CHUNK_BYTES):
+            yield pb.DownloadModelResponse(chunk=chunk, size=size, revision=revision)
+
+    async def UploadModel(self, requests: AsyncIterator[pb.UploadModelRequest]) -> pb.UploadModelResponse:
+        first = await anext(requests, None)
+        if first is None or not first.HasField("header"):
+            raise InvalidInput("an upload must begin with its header")
+        header = first.header
+        self._registry.check_name(header.name, header.replace)
+        if header.size > MAX_STATE_BYTES:
+            raise InvalidInput(f"the upload has {header.size:,} bytes; the limit is {MAX_STATE_BYTES:,}")
+        file = io.BytesIO()
+        async for request in requests:
+            if request.HasField("header"):
+                raise InvalidInput("an upload has only one header")
+            file.write(request.chunk)
+            if file.tell() > header.size:
+                raise InvalidInput(f"the upload is longer than the {header.size:,} bytes that its header gave")
+        if file.tell() < header.size:
+            raise InvalidInput(f"the upload ended after {file.tell():,} of {header.size:,} bytes")
+        served = await self._registry.add(header.name, lambda: Model.load(file), header.replace)
+        log.info("uploaded model %r", header.name)
+        return pb.UploadModelResponse(model=_describe(served))
