@@ -53,7 +53,7 @@ def dismiss(groups: Groups, slot: int) -> None:
 
 def release(groups: Groups, slot: int) -> None:
     groups.groups["stage"][slot], groups.book.ids[slot] = FREE, NONE
-    groups.book.status["stale"] = True
+    groups.book.status["indexed"] = 0
 
 
 def mark_covered(groups: Groups, slots: Longs, centres: Output) -> None:

@@ -59,7 +59,7 @@ def _freeze(watch: Watch, layer: Layer, wins: Longs, seed: int) -> None:
     book.ids[:] = NONE
     book.ids[:count], book.vectors[:count] = layer.book.ids[slots], layer.book.vectors[slots]
     book.metric[:] = layer.book.metric
-    book.status["span"], book.status["stale"] = count, True
+    book.status["span"], book.status["indexed"] = count, 0
     watch.labels[:count] = layer.neurons["label"][slots]
     watch.status["phase"], watch.status["left"] = RECORDING, len(watch.reference)
 

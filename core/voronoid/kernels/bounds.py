@@ -1,8 +1,10 @@
 """Lower bounds on the squared distances from a block of points to every slot, at matrix speed.
 
-With z and v a point and a vector in the index's frame, |z - v|^2 = |z|^2 + |v|^2 - 2 z.v. Evaluated in float32, in
-any order, that is off by at most (2 dim + 9) 2^-24 (|z|^2 + |v|^2), since 2 |z| |v| <= |z|^2 + |v|^2. Taking a
-little more than that share off each squared length makes the result a lower bound.
+With z and v a point and a vector in the index's frame, |z - v|^2 = |z|^2 + |v|^2 - 2 z.v. The dot product is taken
+in integers, with each vector scaled to a length of STEPS and rounded. That moves it by at most a share
+e = sqrt(dim) / (2 STEPS) of its length, so by Cauchy-Schwarz 2 z.v is off by at most
+2 (2 e + e^2) |z| |v| <= (2 e + e^2) (|z|^2 + |v|^2), and no sum leaves int32. Taking that share off each squared
+length, and a little more for the float32 steps, makes the result a lower bound.
 """
 
 import numpy as np
@@ -11,33 +13,63 @@ from voronoid.kernels.arrays import Doubles
 from voronoid.kernels.codebook import MAX_BLOCK, NONE, Codebook, Index
 from voronoid.kernels.cpu import LANES, PANEL, TILE_ROWS
 from voronoid.kernels.jit import inline, inner
-from voronoid.kernels.simd import Vector, load, maximum, minimum, multiply_add, narrow, splat, store, total, widen
-from voronoid.kernels.tile import add_products, start_tile, store_tile
+from voronoid.kernels.simd import (
+    Vector,
+    bits_of,
+    load,
+    low_half,
+    maximum,
+    minimum,
+    multiply_add,
+    narrow,
+    splat,
+    store,
+    to_float,
+    total,
+    widen,
+)
+from voronoid.kernels.tile import add_pairs, add_products, empty_tile, store_tile
 
-_REACH = 1e15  # coordinates are clamped here: no sum overflows, and clamping only shortens distances
-_UNDERFLOW = 1e-30  # more than all that can be lost to underflow
+STEPS = 32_700
+
+_REACH = 1e15  # coordinates are clamped here: nothing overflows, and clamping only shortens distances
+_UNDERFLOW = 1e-24  # more than all that can be lost to underflow
 _EMPTY = 1e37  # the bound of an empty slot, above every real one
+_ROUNDER = 1.5 * 2**23  # adding this leaves the nearest whole number in the low bits of a float32
 _SPARE = MAX_BLOCK
 _WASTE_PER_SLOT = 32  # several times the cost of a rebuild, so that rebuilding in vain adds little
-_CACHED_WEIGHTS = 48 * 1024
+_CACHED_WEIGHTS = 128 * 1024
 
 
 @inline
 def block_rows(book: Codebook) -> int:
-    """Rows to bound at once while learning. A longer block reads the panels less often, but each move costs more."""
+    """Rows to bound at once. A longer block reads the panels less often, but each move within it costs more."""
     return TILE_ROWS if book.status[0].span * len(book.metric) <= _CACHED_WEIGHTS else MAX_BLOCK
 
 
 @inline
-def _in_frame(index: Index, values: Vector, j: int) -> Vector:
-    shifted = (values - load(index.centre, j)) * load(index.stretch, j)
-    return maximum(minimum(narrow(shifted), _REACH), -_REACH)
+def is_behind(book: Codebook) -> bool:
+    """Whether the index lacks some slots, so that the block in hand cannot go on."""
+    return book.status[0].indexed < book.status[0].span
 
 
 @inline
-def _lowered(index: Index, squares: Vector) -> float:
-    # Three times the width covers the products above and the float32 sum of the squares themselves.
-    return total(squares) * np.float32(1 - (3 * len(index.centre) + 16) * 2.0**-24) - np.float32(_UNDERFLOW)
+def _frame(index: Index, values: Vector, row: int, j: int, squares: Vector) -> Vector:
+    shifted = narrow((values - load(index.centre, j)) * load(index.stretch, j))
+    shifted = maximum(minimum(shifted, _REACH), -_REACH)
+    store(index.framed, (row, j), shifted)
+    return multiply_add(shifted, shifted, squares)
+
+
+@inline
+def _round(book: Codebook, row: int, squared_length: float) -> tuple[float, float]:
+    """Turn a framed row into integers. Return its lowered squared length, and the length of one step."""
+    index = book.lookup
+    length = np.sqrt(squared_length + np.float32(_UNDERFLOW))
+    factor, rounder = splat(np.float32(STEPS) / length), splat(np.float32(_ROUNDER))
+    for j in range(0, len(index.centre), LANES):
+        store(index.steps, (row, j), low_half(bits_of(multiply_add(load(index.framed, (row, j)), factor, rounder))))
+    return squared_length * book.status[0].kept_share - np.float32(_UNDERFLOW), length * np.float32(1 / STEPS)
 
 
 @inline
@@ -46,67 +78,77 @@ def index_slot(book: Codebook, slot: int) -> None:
     index = book.lookup
     squares = splat(np.float32(0))
     for j in range(0, len(index.centre), LANES):
-        values = _in_frame(index, widen(load(book.vectors, (slot, j))), j)
-        squares = multiply_add(values, values, squares)
-        store(index.queries, (_SPARE, j), values * -2)
-    index.norms[slot] = _EMPTY if book.ids[slot] == NONE else _lowered(index, squares)
+        squares = _frame(index, widen(load(book.vectors, (slot, j))), _SPARE, j, squares)
+    norm, step = _round(book, _SPARE, total(squares))
+    index.norms[slot] = _EMPTY if book.ids[slot] == NONE else norm
+    index.scales[slot] = np.float32(-2) * step
     panel, lane = np.uint64(slot) // np.uint64(PANEL), np.uint64(slot) % np.uint64(PANEL)
-    for j in range(index.panels.shape[1]):
-        index.panels[panel, j, lane] = index.queries[_SPARE, j]
+    for pair in range(index.panels.shape[1]):
+        index.panels[panel, pair, lane] = index.pairs[_SPARE, pair]
 
 
 @inline
 def rebound_slot(book: Codebook, slot: int, first_row: int, rows: int) -> None:
-    """After a slot has changed: index it, and bound it again for the rest of the block."""
+    """After a slot has changed: index it, and take its products with the rest of the block again."""
     index = book.lookup
     index_slot(book, slot)
     for row in range(first_row, rows):
-        sums = splat(np.float32(0))
-        for j in range(0, len(index.centre), LANES):
-            sums = multiply_add(load(index.queries, (row, j)), load(index.queries, (_SPARE, j)), sums)
-        index.bounds[row, slot] = total(sums) + (index.query_norms[row] + index.norms[slot])
+        sums = splat(np.int32(0))
+        for pair in range(0, index.pairs.shape[1], LANES):
+            sums = add_pairs(sums, load(index.pairs, (row, pair)), load(index.pairs, (_SPARE, pair)))
+        product = np.float32(total(sums)) * index.scales[slot]
+        index.bounds[row, slot] = product * index.query_scales[row] + (index.norms[slot] + index.query_norms[row])
+
+
+@inline
+def settle_bounds(index: Index, row: int, slot: int) -> Vector:
+    """Turn the products that `multiply_block` left for LANES slots into bounds, in place, and return those."""
+    products = to_float(load(index.products, (row, slot))) * load(index.scales, slot)
+    bounds = multiply_add(products, splat(index.query_scales[row]), load(index.norms, slot) + index.query_norms[row])
+    store(index.bounds, (row, slot), bounds)
+    return bounds
 
 
 @inner
-def _rebuild(book: Codebook, points: Doubles, row: int) -> None:
+def _update_index(book: Codebook, points: Doubles, row: int) -> None:
     status, index = book.status[0], book.lookup
     if status.waste > _WASTE_PER_SLOT * status.span:
         # Bounds are tight near the centre, so move it to where the traffic is.
         for j in range(len(index.centre)):
             index.centre[j] = points[row, j]
-        status.gain, status.waste = 1 / status.wasted_at, 0
+        status.gain, status.waste, status.indexed = 1 / status.wasted_at, 0, 0
     for j in range(len(index.centre)):
         index.stretch[j] = np.sqrt(book.metric[j]) * np.sqrt(status.gain)
-    for slot in range(-(-status.span // PANEL) * PANEL):
+    status.kept_share = 1 - 1.01 * np.sqrt(status.dim) / STEPS - (len(index.centre) + 32) * 2.0**-24
+    first, status.indexed = status.indexed, -(-status.span // PANEL) * PANEL
+    for slot in range(first, status.indexed):
         index_slot(book, slot)
-    status.stale = False
 
 
 @inline
-def bound_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> None:
-    """Fill `index.bounds` for one row of `points`, or for all of them from row 0."""
+def multiply_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> None:
+    """Fill `products` for one row of `points`, or for several from row 0."""
     status, index = book.status[0], book.lookup
-    if status.stale or status.waste > _WASTE_PER_SLOT * status.span:
-        _rebuild(book, points, first_row)
+    if is_behind(book) or status.waste > _WASTE_PER_SLOT * status.span:
+        _update_index(book, points, first_row)
     for row in range(first_row, first_row + rows):
         squares = splat(np.float32(0))
         for j in range(0, len(index.centre), LANES):
-            values = _in_frame(index, load(points, (row, j)), j)
-            squares = multiply_add(values, values, squares)
-            store(index.queries, (row, j), values)
-        index.query_norms[row] = _lowered(index, squares)
+            squares = _frame(index, load(points, (row, j)), row, j, squares)
+        index.query_norms[row] = total(squares)
+    for row in range(first_row, first_row + rows):  # a loop of its own, so that the square roots overlap
+        index.query_norms[row], index.query_scales[row] = _round(book, row, index.query_norms[row])
 
-    dim = index.panels.shape[1]
-    for panel in range(-(-status.span // PANEL)):
-        slot = panel * PANEL
+    pairs = index.panels.shape[1]
+    for panel in range(status.indexed // PANEL):
         if rows == 1:
-            line = start_tile(1, index.query_norms, first_row, index.norms, slot)
-            for j in range(dim):
-                line = add_products(line, index.queries, (first_row, j), index.panels, (panel, j, 0))
-            store_tile(line, index.bounds, (first_row, slot))
+            line = empty_tile(1)
+            for pair in range(pairs):
+                line = add_products(line, index.pairs, (first_row, pair), index.panels, (panel, pair, 0))
+            store_tile(line, index.products, (first_row, panel * PANEL))
             continue
         for row in range(0, rows, TILE_ROWS):
-            tile = start_tile(TILE_ROWS, index.query_norms, row, index.norms, slot)
-            for j in range(dim):
-                tile = add_products(tile, index.queries, (row, j), index.panels, (panel, j, 0))
-            store_tile(tile, index.bounds, (row, slot))
+            tile = empty_tile(TILE_ROWS)
+            for pair in range(pairs):
+                tile = add_products(tile, index.pairs, (row, pair), index.panels, (panel, pair, 0))
+            store_tile(tile, index.products, (row, panel * PANEL))

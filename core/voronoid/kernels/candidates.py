@@ -152,7 +152,7 @@ def _ordinary_share(groups: Groups, neurons: int, nearness: float) -> float:
     Ordinary flags lie mostly just past the threshold, where `nearness` is 1, and are spread around every neuron in
     every direction.
     """
-    places = max(1.0, neurons * groups.book.lookup.panels.shape[1] / _FEWEST_PLACES)
+    places = max(1.0, neurons * groups.book.status[0].dim / _FEWEST_PLACES)
     return float(groups.status[0].flag_rate * nearness**2 / places)
 
 

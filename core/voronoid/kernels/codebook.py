@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voronoid.kernels.arrays import (
     Doubles,
     Floats,
+    Ints,
     Longs,
     Records,
     aligned_zeros,
@@ -24,9 +26,11 @@ NONE = -1
 MAX_BLOCK = 4 * TILE_ROWS
 
 _STATUS = record_type(
+    dim="i8",
     span="i8",  # slots from here on have never been used
-    stale="?",  # the index must be rebuilt before the next search
+    indexed="i8",  # slots in the index, in whole panels; setting it to 0 has the index rebuilt
     slot_mask="i8",  # the low bits that can hold any slot
+    kept_share="f4",  # of a squared length, after the allowance for rounding
     gain="f8",  # scales squared distances to about 1, well inside float32's range
     waste="i8",  # exact distances that loose bounds have cost since the index was last centred
     wasted_at="f8",  # the squared distance at which that last happened
@@ -36,13 +40,18 @@ _STATUS = record_type(
 class Index(NamedTuple):
     """What makes the search fast. It is derived from the codebook, never stored, and no answer depends on it."""
 
-    centre: Doubles  # the index holds (vector - centre) * stretch, in float32
+    centre: Doubles  # the frame: the index holds (vector - centre) * stretch
     stretch: Doubles
-    panels: Floats  # (panel, feature, slot within the panel)
-    norms: Floats  # squared length of each slot's indexed vector, less the rounding allowance
-    queries: Floats  # the block's inputs, and one spare row for a vector on its way into the panels
+    panels: Ints  # (panel, pair of features, slot within the panel)
+    norms: Floats  # by slot: the squared length, less the allowance for rounding
+    scales: Floats  # by slot: -2 times the length of an integer step
+    framed: Floats  # the block's rows, and a spare one for a vector on its way into the panels
+    steps: NDArray[np.int16]  # the same, rounded
+    pairs: Ints  # a view of `steps`
     query_norms: Floats
+    query_scales: Floats
     bounds: Floats  # (row of the block, slot)
+    products: Ints  # a view of `bounds`, which holds these first
     guesses: Longs  # for each row of the block, the two slots that had the lowest bounds when it began
 
 
@@ -64,17 +73,24 @@ def new_metric(dim: int) -> Doubles:
 
 def new_codebook(capacity: int, dim: int, metric: Doubles) -> Codebook:
     slots, width = round_up(capacity, PANEL), len(metric)
+    steps = aligned_zeros((MAX_BLOCK + 1, round_up(dim, 2 * LANES)), np.int16)
+    bounds = aligned_zeros((MAX_BLOCK, slots + LANES), np.float32)  # the odd stride spreads rows over the cache
     index = Index(
         centre=aligned_zeros((width,), np.float64),
         stretch=aligned_zeros((width,), np.float64),
-        panels=aligned_zeros((slots // PANEL, dim, PANEL), np.float32),
+        panels=aligned_zeros((slots // PANEL, (dim + 1) // 2, PANEL), np.int32),
         norms=aligned_zeros((slots,), np.float32),
-        queries=aligned_zeros((MAX_BLOCK + 1, width), np.float32),
+        scales=aligned_zeros((slots,), np.float32),
+        framed=aligned_zeros((MAX_BLOCK + 1, width), np.float32),
+        steps=steps,
+        pairs=steps.view(np.int32),
         query_norms=aligned_zeros((MAX_BLOCK,), np.float32),
-        bounds=aligned_zeros((MAX_BLOCK, slots + LANES), np.float32),  # the odd stride spreads rows over the cache
+        query_scales=aligned_zeros((MAX_BLOCK,), np.float32),
+        bounds=bounds,
+        products=bounds.view(np.int32),
         guesses=np.zeros((MAX_BLOCK, 2), np.int64),
     )
-    status = one_record(_STATUS, stale=True, slot_mask=2 ** (slots - 1).bit_length() - 1, gain=1)
+    status = one_record(_STATUS, dim=dim, slot_mask=2 ** (slots - 1).bit_length() - 1, gain=1)
     return Codebook(aligned_zeros((slots, width), np.float32), np.full(slots, NONE, np.int64), metric, status, index)
 
 

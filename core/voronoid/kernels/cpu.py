@@ -1,4 +1,6 @@
-"""The tile that fits the vector registers of the CPU that Numba compiles for."""
+"""The tile and the instruction that suit the CPU that Numba compiles for."""
+
+from typing import NamedTuple
 
 from numba.core.registry import cpu_target
 
@@ -6,15 +8,26 @@ LANES = 16
 """Components in a vector on every CPU. LLVM spreads them over as many registers as it takes."""
 
 
-def choose_tile(triple: str, features: str) -> tuple[int, int]:
-    """Return (inputs, neurons) such that all their running sums stay in registers."""
+class Target(NamedTuple):
+    """A tile of rows x panel running sums must stay in registers."""
+
+    rows: int
+    panel: int
+    pair_instruction: str | None  # multiplies int16 and adds neighbours; None where LLVM finds the best by itself
+    pair_lanes: int  # how many sums that gives
+
+
+def choose_target(triple: str, features: str) -> Target:
     enabled = features.split(",")
-    if "+avx512f" in enabled:
-        return 8, 2 * LANES  # 16 of 32 registers
-    if "+avx" in enabled or triple.startswith(("aarch64", "arm64")):
-        return 6, LANES  # AVX2: 12 of 16 registers; NEON: 24 of 32
-    return 2, LANES
+    if not triple.startswith("x86_64"):
+        return Target(6, LANES, None, LANES)  # NEON: 24 of 32 registers
+    if "+avx512bw" in enabled:
+        return Target(8, 2 * LANES, "llvm.x86.avx512.pmaddw.d.512", 16)  # 16 of 32
+    if "+avx2" in enabled:
+        return Target(6, LANES, "llvm.x86.avx2.pmadd.wd", 8)  # 12 of 16
+    return Target(2, LANES, "llvm.x86.sse2.pmadd.wd", 4)  # 8 of 16
 
 
 _triple, _, _features = cpu_target.target_context.codegen().magic_tuple()
-TILE_ROWS, PANEL = choose_tile(_triple, _features)
+TARGET = choose_target(_triple, _features)
+TILE_ROWS, PANEL = TARGET.rows, TARGET.panel

@@ -83,7 +83,7 @@ def _count(watch: Watch, cell: int, time: int) -> None:
         _test(watch, time)
 
 
-@inner
+@inline
 def watch_block(watch: Watch, points: Doubles, rows: int, observed_before: int) -> None:
     """Count a block of rows that all belong to the current phase."""
     begin_block(watch.book, points, 0, rows)

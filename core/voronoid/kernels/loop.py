@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voronoid.kernels.arrays import Doubles, Floats, Ints, Longs, Records, record_type
-from voronoid.kernels.bounds import block_rows, rebound_slot
+from voronoid.kernels.bounds import block_rows, is_behind, rebound_slot
 from voronoid.kernels.candidates import Groups, gather
 from voronoid.kernels.codebook import NONE
 from voronoid.kernels.drift import SETTLING, Watch, watch_block
@@ -89,9 +89,9 @@ def _update(state: State, best: Nearest, row: int, rows: int, label: int) -> Non
     if changed != NONE:
         rebound_slot(layer.book, changed, row + 1, rows)
     if not config.cosine and track(state.scaler, state.points, row):
-        refresh(state.scaler, layer.book.metric, layer.book.lookup.panels.shape[1], config.standardise)
+        refresh(state.scaler, layer.book.metric, layer.book.status[0].dim, config.standardise)
         if config.standardise:
-            layer.book.status[0].stale = state.groups.book.status[0].stale = True
+            layer.book.status[0].indexed = state.groups.book.status[0].indexed = 0
 
 
 @fixed_entry
@@ -119,7 +119,7 @@ def run(state: State, batch: Batch, out: Output, start: int, stop: int, learn: b
                 if vouched or not novel:
                     _update(state, best, row, rows, label)
             at += 1
-            if book.status[0].stale:  # the rest of the block needs new bounds
+            if is_behind(book):
                 rows = row + 1
                 break
         if observe and state.watch.status[0].phase != SETTLING:
@@ -136,4 +136,4 @@ def insert(state: State, batch: Batch, replaced: Longs) -> None:
         slot = slot_for(layer, batch.labels[row])
         replaced[row] = layer.book.ids[slot]
         add_neuron(layer, slot, state.points, 0, batch.labels[row])
-    layer.book.status[0].stale = True
+    layer.book.status[0].indexed = 0

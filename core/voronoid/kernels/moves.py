@@ -4,7 +4,7 @@ import numpy as np
 
 from voronoid.kernels.arrays import Doubles
 from voronoid.kernels.codebook import Codebook
-from voronoid.kernels.cpu import LANES, PANEL
+from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import inline
 from voronoid.kernels.simd import Vector, load, maximum, minimum, narrow, splat, store, total, widen
 
@@ -18,9 +18,7 @@ def place(book: Codebook, slot: int, new_id: int, points: Doubles, row: int) -> 
     for j in range(0, points.shape[1], LANES):
         store(book.vectors, (slot, j), narrow(load(points, (row, j))))
     book.ids[slot] = new_id
-    if slot == status.span:
-        status.span += 1
-        status.stale |= slot % PANEL == 0  # the block has no bounds for a new panel
+    status.span = max(status.span, slot + 1)
 
 
 @inline

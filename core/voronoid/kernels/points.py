@@ -38,7 +38,7 @@ def measure_rows(x: Floats, cosine: bool, factors: Doubles) -> int:
     return NONE
 
 
-@inner
+@inline
 def load_points(points: Doubles, batch: Batch, start: int, rows: int) -> None:
     for row in range(rows):
         for j in range(0, points.shape[1], LANES):

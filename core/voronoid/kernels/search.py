@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from voronoid.kernels.arrays import Doubles
-from voronoid.kernels.bounds import bound_block
+from voronoid.kernels.bounds import multiply_block, settle_bounds
 from voronoid.kernels.codebook import NONE, Codebook, distance
 from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import inline, inner
@@ -33,19 +33,19 @@ class Nearest(NamedTuple):
     second_distance: float
 
 
-@inner
+@inline
 def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> None:
     """Prepare `nearest` for one row of `points`, or for several from row 0.
 
     Each row's best two are guessed here, ahead of the moves within the block, so that no row waits for the last.
     """
-    bound_block(book, points, first_row, rows)
-    index, span, mask = book.lookup, book.status[0].span, book.status[0].slot_mask
+    multiply_block(book, points, first_row, rows)
+    index, slots, mask = book.lookup, book.status[0].indexed, book.status[0].slot_mask
     for row in range(first_row, first_row + rows):
         lowest = second = splat(np.int32(_LAST_KEY))
-        for slot in range(0, max(span, 1), LANES):
+        for slot in range(0, max(slots, 1), LANES):
             # Each bound carries its slot in its low bits, so plain minima find the slots too.
-            keys = bits_of(load(index.bounds, (row, slot))) & ~mask | (lane_numbers() | slot)
+            keys = bits_of(settle_bounds(index, row, slot)) & ~mask | (lane_numbers() | slot)
             lowest, second = minimum(lowest, keys), minimum(second, maximum(lowest, keys))
         best = smallest(lowest)
         index.guesses[row, 0] = best & mask

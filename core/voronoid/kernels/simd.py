@@ -30,7 +30,7 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(manager.lookup(vector.element).get_value_type(), LANES))
 
 
-FLOATS = VectorType(types.float32)
+_FLOATS = VectorType(types.float32)
 
 
 def _lanes(values: Any) -> ir.Constant:
@@ -63,23 +63,31 @@ def emit_address(context: Any, builder: Any, arg_types: Any, args: Any) -> Any:
     return cgutils.get_item_pointer(context, builder, array_type, array, indices)
 
 
-def emit_vector_address(context: Any, builder: Any, arg_types: Any, args: Any) -> Any:
+def _vector_address(context: Any, builder: Any, arg_types: Any, args: Any) -> Any:
     vector = context.get_value_type(VectorType(arg_types[0].dtype))
     return builder.bitcast(emit_address(context, builder, arg_types, args), vector.as_pointer())
 
 
-def _call(builder: Any, name: str, result: Any, args: list[Any]) -> Any:
+def emit_call(builder: Any, name: str, result: Any, args: list[Any]) -> Any:
     function_type = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), args)
 
 
-def emit_multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    return _call(builder, f"llvm.fmuladd.v{LANES}f32", a.type, [a, b, c])
+def emit_pick(builder: Any, vector: Any, lanes: range, more: Any = None) -> Any:
+    """Some lanes of a vector, or of it and `more` laid end to end."""
+    return builder.shuffle_vector(vector, vector if more is None else more, _lanes(lanes))
+
+
+def _is_whole(vector: Any) -> bool:
+    return isinstance(vector.type.element, ir.IntType)
+
+
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.add(a, b) if _is_whole(a) else builder.fadd(a, b)
 
 
 def _compare(builder: Any, sign: str, a: Any, b: Any) -> Any:
-    whole = isinstance(a.type.element, ir.IntType)
-    return builder.icmp_signed(sign, a, b) if whole else builder.fcmp_ordered(sign, a, b)
+    return builder.icmp_signed(sign, a, b) if _is_whole(a) else builder.fcmp_ordered(sign, a, b)
 
 
 def _define_operator(operators: list[Any], emit: Callable[[Any, Any, Any], Any]) -> None:
@@ -94,7 +102,7 @@ def _define_operator(operators: list[Any], emit: Callable[[Any, Any, Any], Any])
         lower_builtin(function, VectorType, types.Any)(lower)
 
 
-_define_operator([operator.add, operator.iadd], lambda builder, a, b: builder.fadd(a, b))
+_define_operator([operator.add, operator.iadd], _add)
 _define_operator([operator.sub], lambda builder, a, b: builder.fsub(a, b))
 _define_operator([operator.mul], lambda builder, a, b: builder.fmul(a, b))
 _define_operator([operator.and_], lambda builder, a, b: builder.and_(a, b))
@@ -117,7 +125,7 @@ def lane_numbers(_: Any) -> Any:
 @intrinsic
 def load(_: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.load(emit_vector_address(context, builder, signature.args, args), align=4)
+        return builder.load(_vector_address(context, builder, signature.args, args), align=4)
 
     return VectorType(array.dtype)(array, at), emit
 
@@ -129,17 +137,17 @@ def load_first(_: Any, array: Any, at: Any, count: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         limit = emit_vector(context, builder, args[2], count, VectorType(types.int32))
         mask = _compare(builder, "<", _lanes(range(LANES)), limit)
-        zeros = context.get_value_type(FLOATS)(None)
-        operands = [emit_vector_address(context, builder, signature.args, args), _I32(4), mask, zeros]
-        return _call(builder, f"llvm.masked.load.v{LANES}f32.p0", zeros.type, operands)
+        zeros = context.get_value_type(_FLOATS)(None)
+        operands = [_vector_address(context, builder, signature.args, args), _I32(4), mask, zeros]
+        return emit_call(builder, f"llvm.masked.load.v{LANES}f32.p0", zeros.type, operands)
 
-    return FLOATS(array, at, count), emit
+    return _FLOATS(array, at, count), emit
 
 
 @intrinsic
 def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        builder.store(args[2], emit_vector_address(context, builder, signature.args, args), align=4)
+        builder.store(args[2], _vector_address(context, builder, signature.args, args), align=4)
 
     return types.none(array, at, VectorType(array.dtype)), emit
 
@@ -154,6 +162,8 @@ def _conversion(source: types.Type, target: types.Type, instruction: str) -> Any
 widen = _conversion(types.float32, types.float64, "fpext")
 narrow = _conversion(types.float64, types.float32, "fptrunc")
 bits_of = _conversion(types.float32, types.int32, "bitcast")
+to_float = _conversion(types.int32, types.float32, "sitofp")
+low_half = _conversion(types.int32, types.int16, "trunc")
 
 
 def _extreme(sign: str) -> Any:
@@ -171,7 +181,11 @@ maximum = _extreme(">")
 @intrinsic
 def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
     """a * b + c in float32, fused where the CPU can. Its rounding differs between CPUs, so only bounds use it."""
-    return FLOATS(FLOATS, FLOATS, FLOATS), lambda _, builder, __, args: emit_multiply_add(builder, *args)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit_call(builder, f"llvm.fmuladd.v{LANES}f32", args[0].type, list(args))
+
+    return _FLOATS(_FLOATS, _FLOATS, _FLOATS), emit
 
 
 @intrinsic
@@ -200,7 +214,7 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value, half = args[0], LANES // 2
         while half:
-            low, high = (builder.shuffle_vector(value, value, _lanes(range(at, at + half))) for at in (0, half))
+            low, high = (emit_pick(builder, value, range(at, at + half)) for at in (0, half))
             value, half = combine(builder, low, high), half // 2
         return builder.extract_element(value, _I32(0))
 
@@ -208,5 +222,5 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
 
 
 # Both fold the upper half onto the lower, so a sum has the same bits on every CPU.
-total = _reduction(lambda builder, a, b: builder.fadd(a, b))
+total = _reduction(_add)
 smallest = _reduction(lambda builder, a, b: builder.select(_compare(builder, "<", a, b), a, b))
