@@ -11,7 +11,7 @@ import numpy as np
 
 from voronoid.kernels.arrays import Doubles
 from voronoid.kernels.codebook import MAX_BLOCK, NONE, Codebook, Index
-from voronoid.kernels.cpu import LANES, PANEL, TILE_ROWS
+from voronoid.kernels.cpu import PANEL, TILE_ROWS
 from voronoid.kernels.jit import inline, inner
 from voronoid.kernels.simd import (
     Vector,
@@ -23,6 +23,7 @@ from voronoid.kernels.simd import (
     multiply_add,
     narrow,
     splat,
+    starts,
     store,
     to_float,
     total,
@@ -67,7 +68,7 @@ def _round(book: Codebook, row: int, squared_length: float) -> tuple[float, floa
     index = book.lookup
     length = np.sqrt(squared_length + np.float32(_UNDERFLOW))
     factor, rounder = splat(np.float32(STEPS) / length), splat(np.float32(_ROUNDER))
-    for j in range(0, len(index.centre), LANES):
+    for j in starts(len(index.centre)):
         store(index.steps, (row, j), low_half(bits_of(multiply_add(load(index.framed, (row, j)), factor, rounder))))
     return squared_length * book.status[0].kept_share - np.float32(_UNDERFLOW), length * np.float32(1 / STEPS)
 
@@ -77,7 +78,7 @@ def index_slot(book: Codebook, slot: int) -> None:
     """Bring the index up to date with one slot."""
     index = book.lookup
     squares = splat(np.float32(0))
-    for j in range(0, len(index.centre), LANES):
+    for j in starts(len(index.centre)):
         squares = _frame(index, widen(load(book.vectors, (slot, j))), _SPARE, j, squares)
     norm, step = _round(book, _SPARE, total(squares))
     index.norms[slot] = _EMPTY if book.ids[slot] == NONE else norm
@@ -94,7 +95,7 @@ def rebound_slot(book: Codebook, slot: int, first_row: int, rows: int) -> None:
     index_slot(book, slot)
     for row in range(first_row, rows):
         sums = splat(np.int32(0))
-        for pair in range(0, index.pairs.shape[1], LANES):
+        for pair in starts(index.pairs.shape[1]):
             sums = add_pairs(sums, load(index.pairs, (row, pair)), load(index.pairs, (_SPARE, pair)))
         product = np.float32(total(sums)) * index.scales[slot]
         index.bounds[row, slot] = product * index.query_scales[row] + (index.norms[slot] + index.query_norms[row])
@@ -133,7 +134,7 @@ def multiply_block(book: Codebook, points: Doubles, first_row: int, rows: int) -
         _update_index(book, points, first_row)
     for row in range(first_row, first_row + rows):
         squares = splat(np.float32(0))
-        for j in range(0, len(index.centre), LANES):
+        for j in starts(len(index.centre)):
             squares = _frame(index, load(points, (row, j)), row, j, squares)
         index.query_norms[row] = total(squares)
     for row in range(first_row, first_row + rows):  # a loop of its own, so that the square roots overlap

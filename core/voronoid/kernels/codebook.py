@@ -18,7 +18,7 @@ from voronoid.kernels.arrays import (
 )
 from voronoid.kernels.cpu import LANES, PANEL, TILE_ROWS
 from voronoid.kernels.jit import inline
-from voronoid.kernels.simd import load, splat, total, widen
+from voronoid.kernels.simd import load, splat, starts, total, widen
 
 NONE = -1
 """No slot, id or label."""
@@ -106,7 +106,7 @@ def used_slots(book: Codebook) -> Longs:
 def distance(book: Codebook, slot: int, points: Doubles, row: int) -> float:
     """The exact squared distance, sum of metric * (point - vector)^2. In float64 it cannot overflow."""
     sums = splat(0.0)
-    for j in range(0, points.shape[1], LANES):
+    for j in starts(points.shape[1]):
         gap = load(points, (row, j)) - widen(load(book.vectors, (slot, j)))
         sums += gap * gap * load(book.metric, j)
     return total(sums)

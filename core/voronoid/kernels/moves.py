@@ -4,9 +4,8 @@ import numpy as np
 
 from voronoid.kernels.arrays import Doubles
 from voronoid.kernels.codebook import Codebook
-from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import inline
-from voronoid.kernels.simd import Vector, load, maximum, minimum, narrow, splat, store, total, widen
+from voronoid.kernels.simd import Vector, load, maximum, minimum, narrow, splat, starts, store, total, widen
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -15,7 +14,7 @@ _LARGEST = float(np.finfo(np.float32).max)
 def place(book: Codebook, slot: int, new_id: int, points: Doubles, row: int) -> None:
     """Put a point in a slot: one used before, or the first that never was."""
     status = book.status[0]
-    for j in range(0, points.shape[1], LANES):
+    for j in starts(points.shape[1]):
         store(book.vectors, (slot, j), narrow(load(points, (row, j))))
     book.ids[slot] = new_id
     status.span = max(status.span, slot + 1)
@@ -33,13 +32,13 @@ def move(book: Codebook, slot: int, points: Doubles, row: int, rate: float, deca
     factor = 1.0
     if unit:
         sums = splat(0.0)
-        for j in range(0, points.shape[1], LANES):
+        for j in starts(points.shape[1]):
             values = _stepped(book, slot, points, row, j, rate, decay)
             sums += values * values
         squared = total(sums)
         if squared == 0:  # exactly opposite: there is no direction to take
             return
         factor = 1 / np.sqrt(squared)
-    for j in range(0, points.shape[1], LANES):
+    for j in starts(points.shape[1]):
         values = narrow(_stepped(book, slot, points, row, j, rate, decay) * factor)
         store(book.vectors, (slot, j), maximum(minimum(values, _LARGEST), -_LARGEST))

@@ -7,8 +7,8 @@ import numpy as np
 from voronoid.kernels.arrays import Doubles, Floats, Ints
 from voronoid.kernels.codebook import NONE
 from voronoid.kernels.cpu import LANES
-from voronoid.kernels.jit import entry, inline, inner
-from voronoid.kernels.simd import Vector, load, load_first, splat, store, total, widen
+from voronoid.kernels.jit import entry, inline
+from voronoid.kernels.simd import Vector, load, load_first, splat, starts, store, total, widen
 
 
 class Batch(NamedTuple):
@@ -28,7 +28,7 @@ def measure_rows(x: Floats, cosine: bool, factors: Doubles) -> int:
     """Fill in each row's factor. Return the first row that is unusable, or NONE."""
     for row in range(len(x)):
         sums = splat(0.0)
-        for j in range(0, x.shape[1], LANES):
+        for j in starts(x.shape[1]):
             values = _read(x, row, j)
             sums += values * values
         squared = total(sums)
@@ -41,5 +41,5 @@ def measure_rows(x: Floats, cosine: bool, factors: Doubles) -> int:
 @inline
 def load_points(points: Doubles, batch: Batch, start: int, rows: int) -> None:
     for row in range(rows):
-        for j in range(0, points.shape[1], LANES):
+        for j in starts(points.shape[1]):
             store(points, (row, j), _read(batch.x, start + row, j) * batch.factors[start + row])

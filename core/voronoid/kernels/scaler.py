@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from voronoid.kernels.arrays import Doubles, Records, aligned_zeros, one_record, record_type
-from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import inline, inner
-from voronoid.kernels.simd import load, maximum, minimum, store
+from voronoid.kernels.simd import load, maximum, minimum, starts, store
 
 CLIP = 10.0
 """Standard deviations from the mean at which an input is cut off, so that one wild row cannot mute a feature."""
@@ -45,7 +44,7 @@ def track(scaler: Scaler, points: Doubles, row: int) -> bool:
     status = scaler.status[0]
     status.seen += 1
     share = 1 / (status.seen - TRIAL_ROWS if status.seen > TRIAL_ROWS else status.seen)
-    for j in range(0, points.shape[1], LANES):
+    for j in starts(points.shape[1]):
         mean = load(scaler.mean, j)
         gap = maximum(minimum(load(points, (row, j)), load(scaler.high, j)), load(scaler.low, j)) - mean
         store(scaler.mean, j, mean + gap * share)

@@ -19,6 +19,7 @@ from voronoid.kernels.simd import (
     replace,
     smallest,
     splat,
+    starts,
 )
 
 _LAST_KEY = np.iinfo(np.int32).max
@@ -43,7 +44,7 @@ def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> N
     index, slots, mask = book.lookup, book.status[0].indexed, book.status[0].slot_mask
     for row in range(first_row, first_row + rows):
         lowest = second = splat(np.int32(_LAST_KEY))
-        for slot in range(0, max(slots, 1), LANES):
+        for slot in starts(max(slots, 1)):
             # Each bound carries its slot in its low bits, so plain minima find the slots too.
             keys = bits_of(settle_bounds(index, row, slot)) & ~mask | (lane_numbers() | slot)
             lowest, second = minimum(lowest, keys), minimum(second, maximum(lowest, keys))
@@ -71,7 +72,7 @@ def _admit(book: Codebook, best: Nearest, slot: int, points: Doubles, row: int) 
 def _check_the_rest(book: Codebook, guess: Nearest, points: Doubles, row: int) -> Nearest:
     """Give the exact distance to every other slot that its bound does not rule out."""
     status, best = book.status[0], guess
-    for start in range(0, status.span, LANES):
+    for start in starts(status.span):
         limit = np.float32(best.second_distance * status.gain)
         if count_at_most(load(book.lookup.bounds, (row, start)), limit) == 0:
             continue
@@ -89,7 +90,7 @@ def _check_the_rest(book: Codebook, guess: Nearest, points: Doubles, row: int) -
 def _count_within(book: Codebook, row: int, gap: float) -> int:
     """How many slots the bounds allow to be `gap` away or nearer."""
     limit, count = np.float32(gap * book.status[0].gain), 0
-    for slot in range(0, book.status[0].span, LANES):
+    for slot in starts(book.status[0].span):
         count += count_at_most(load(book.lookup.bounds, (row, slot)), limit)
     return count
 

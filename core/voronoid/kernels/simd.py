@@ -10,6 +10,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba.core import cgutils, types
+from numba.core.imputils import RefType, iternext_impl
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from voronoid.kernels.cpu import LANES
@@ -107,6 +108,46 @@ _define_operator([operator.sub], lambda builder, a, b: builder.fsub(a, b))
 _define_operator([operator.mul], lambda builder, a, b: builder.fmul(a, b))
 _define_operator([operator.and_], lambda builder, a, b: builder.and_(a, b))
 _define_operator([operator.or_], lambda builder, a, b: builder.or_(a, b))
+
+
+class _StartsType(types.SimpleIteratorType):
+    def __init__(self) -> None:
+        super().__init__("VectorStarts", types.intp)
+
+
+@register_model(_StartsType)
+class _StartsModel(models.StructModel):
+    def __init__(self, manager: Any, starts: _StartsType) -> None:
+        super().__init__(manager, starts, [("next", types.EphemeralPointer(types.intp)), ("stop", types.intp)])
+
+
+@intrinsic
+def starts(_: Any, stop: Any) -> Any:
+    """range(0, stop, LANES), but with a count that LLVM cannot see.
+
+    It would unroll such loops, and most of ours are so short that the unrolled form only adds a preamble.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        state = cgutils.create_struct_proxy(signature.return_type)(context, builder)
+        state.next, state.stop = cgutils.alloca_once_value(builder, args[0].type(0)), args[0]
+        return state._getvalue()
+
+    return _StartsType()(types.intp), emit
+
+
+@lower_builtin("iternext", _StartsType)
+@iternext_impl(RefType.UNTRACKED)
+def _next_start(context: Any, builder: Any, signature: Any, args: Any, result: Any) -> None:
+    state = cgutils.create_struct_proxy(signature.args[0])(context, builder, value=args[0])
+    start = builder.load(state.next)
+    result.set_valid(builder.icmp_signed("<", start, state.stop))
+    result.yield_(start)
+    same = ir.FunctionType(start.type, [start.type])
+    hidden = builder.asm(same, "", "=r,0", [builder.add(start, start.type(LANES))], side_effect=False)
+    hidden.attributes.add("readnone")
+    hidden.attributes.add("nounwind")
+    builder.store(hidden, state.next)
 
 
 @intrinsic

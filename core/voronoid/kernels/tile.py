@@ -96,7 +96,9 @@ def add_products(_: Any, tile: Any, inputs: Any, inputs_at: Any, panel: Any, pan
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         values, weights = _views(context, builder, signature, args)
         sums = [
-            _emit_add_pairs(builder, builder.extract_value(args[0], cell), weights.load(0, column), values.splat(row, 0))
+            _emit_add_pairs(
+                builder, builder.extract_value(args[0], cell), weights.load(0, column), values.splat(row, 0)
+            )
             for cell, row, column in _cells(tile)
         ]
         return context.make_tuple(builder, tile, sums)
