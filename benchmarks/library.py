@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from benchmarks.harness import BATCH_ROWS, Batch, make_batches, print_header, print_row, race, rate
 from voronoid import Model
 
-SHAPES = [(64, 16), (100, 37), (256, 64), (64, 384), (1000, 20), (500, 150), (1024, 384)]
+SHAPES = [(64, 16), (100, 37), (256, 64), (128, 128), (300, 200), (1000, 20), (64, 384), (1024, 384)]
 MODELS = [(kind, metric) for kind in ("kohonen", "lvq") for metric in ("euclidean", "cosine")]
 BATCHES = 32  # one round is enough to finish the drift baseline, so every timed row is fully monitored
 

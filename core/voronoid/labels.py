@@ -1,5 +1,7 @@
 """Labels as codes into a short table, so that they cost no Python work per row."""
 
+import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -77,15 +79,18 @@ def as_labels(labels: Any, rows: int, name: str = "labels") -> LabelColumn | Non
 
 
 def _code_list(values: list[Any], name: str) -> LabelColumn:
-    # By type, not by value: True and 1.0 would pass for 1 in a dict.
-    kinds = set(map(type, values)) - {type(None)}
-    plain = str if any(issubclass(kind, str) for kind in kinds) else int
-    if not all(issubclass(kind, str) if plain is str else is_whole(kind) for kind in kinds):
+    code_of: dict[Any, int] = defaultdict(itertools.count().__next__, {None: NO_LABEL})
+    try:
+        codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
+    except TypeError:  # a value that cannot be hashed
+        raise InvalidInput(_name_misfit(values, name)) from None
+    distinct = list(code_of)[1:]
+    if all(isinstance(label, str) for label in distinct):
+        return LabelColumn.of(list(map(str.__str__, distinct)), codes)
+    # Every row's type counts here: True and 1.0 pass for 1 in a dict.
+    if not all(map(is_whole, set(map(type, values)) - {type(None)})):
         raise InvalidInput(_name_misfit(values, name))
-    distinct = [label for label in dict.fromkeys(values) if label is not None]
-    code_of = dict(zip([None, *distinct], range(NO_LABEL, len(distinct)), strict=True))
-    codes = np.fromiter(map(code_of.__getitem__, values), np.int32, len(values))
-    return LabelColumn.of(list(map(str.__str__ if plain is str else int, distinct)), codes)
+    return LabelColumn.of(list(map(int, distinct)), codes)
 
 
 def _name_misfit(values: list[Any], name: str) -> str:

@@ -66,8 +66,9 @@ def _frame(index: Index, values: Vector, row: int, j: int, squares: Vector) -> V
 def _round(book: Codebook, row: int, squared_length: float) -> tuple[float, float]:
     """Turn a framed row into integers. Return its lowered squared length, and the length of one step."""
     index = book.lookup
-    length = np.sqrt(squared_length + np.float32(_UNDERFLOW))
-    factor, rounder = splat(np.float32(STEPS) / length), splat(np.float32(_ROUNDER))
+    padded = squared_length + np.float32(_UNDERFLOW)
+    length = np.sqrt(padded)
+    factor, rounder = splat(length * (np.float32(STEPS) / padded)), splat(np.float32(_ROUNDER))
     for j in starts(len(index.centre)):
         store(index.steps, (row, j), low_half(bits_of(multiply_add(load(index.framed, (row, j)), factor, rounder))))
     return squared_length * book.status[0].kept_share - np.float32(_UNDERFLOW), length * np.float32(1 / STEPS)

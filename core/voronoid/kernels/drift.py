@@ -86,6 +86,6 @@ def _count(watch: Watch, cell: int, time: int) -> None:
 @inline
 def watch_block(watch: Watch, points: Doubles, rows: int, observed_before: int) -> None:
     """Count a block of rows that all belong to the current phase."""
-    begin_block(watch.book, points, 0, rows)
+    begin_block(watch.book, points, 0, rows, two=False)
     for row in range(rows):
         _count(watch, nearest_slot(watch.book, points, row), observed_before + row + 1)

@@ -10,7 +10,7 @@ from voronoid.kernels.bounds import block_rows, is_behind, rebound_slot
 from voronoid.kernels.candidates import Groups, gather
 from voronoid.kernels.codebook import NONE
 from voronoid.kernels.drift import SETTLING, Watch, watch_block
-from voronoid.kernels.jit import entry, fixed_entry, inline
+from voronoid.kernels.jit import entry, fixed_entry, inline, inner
 from voronoid.kernels.layer import Layer, add_neuron, slot_for
 from voronoid.kernels.novelty import Calibration, Ranks, note_distance, rank_distances
 from voronoid.kernels.points import Batch, load_points
@@ -56,13 +56,18 @@ def _answer(state: State, best: Nearest, out: Output, row: int) -> None:
     out.runner_up[row] = NONE if best.second_slot == NONE else layer.book.ids[best.second_slot]
     if best.slot == NONE:
         out.winner[row] = out.label[row] = NONE
-        out.activation[row] = out.confidence[row] = np.nan
+        out.confidence[row] = np.nan
         return
     neuron = layer.neurons[best.slot]
     out.winner[row], out.label[row] = layer.book.ids[best.slot], neuron.label
     out.confidence[row] = np.nan if neuron.label == NONE else neuron.accuracy
-    cosine = max(1 - best.distance / 2, -1.0)
-    out.activation[row] = cosine if layer.config[0].cosine else 1 / (1 + np.sqrt(best.distance))
+
+
+@inner
+def _activate(distances: Doubles, cosine: bool, activation: Floats) -> None:
+    for row in range(len(distances)):
+        value = max(1 - distances[row] / 2, -1.0) if cosine else 1 / (1 + np.sqrt(distances[row]))
+        activation[row] = value if distances[row] < np.inf else np.nan
 
 
 @inline
@@ -124,6 +129,7 @@ def run(state: State, batch: Batch, out: Output, start: int, stop: int, learn: b
                 break
         if observe and state.watch.status[0].phase != SETTLING:
             watch_block(state.watch, state.points, rows, state.counts[0].observed - rows)
+    _activate(out.distance[start:stop], layer.config[0].cosine, out.activation[start:stop])
     rank_distances(state.calibration, out.distance[start:stop], out.rank[start:stop], out.novelty[start:stop])
 
 

@@ -38,7 +38,7 @@ def move(book: Codebook, slot: int, points: Doubles, row: int, rate: float, deca
         squared = total(sums)
         if squared == 0:  # exactly opposite: there is no direction to take
             return
-        factor = 1 / np.sqrt(squared)
+        factor = np.sqrt(squared) * (1 / squared)  # the root and the division run side by side
     for j in starts(points.shape[1]):
         values = narrow(_stepped(book, slot, points, row, j, rate, decay) * factor)
         store(book.vectors, (slot, j), maximum(minimum(values, _LARGEST), -_LARGEST))

@@ -35,8 +35,8 @@ class Nearest(NamedTuple):
 
 
 @inline
-def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> None:
-    """Prepare `nearest` for one row of `points`, or for several from row 0.
+def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int, two: bool = True) -> None:
+    """Prepare `nearest`, or without `two` only `nearest_slot`, for one row of `points` or for several from row 0.
 
     Each row's best two are guessed here, ahead of the moves within the block, so that no row waits for the last.
     """
@@ -50,7 +50,8 @@ def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> N
             lowest, second = minimum(lowest, keys), minimum(second, maximum(lowest, keys))
         best = smallest(lowest)
         index.guesses[row, 0] = best & mask
-        index.guesses[row, 1] = smallest(replace(lowest, best, second)) & mask
+        if two:
+            index.guesses[row, 1] = smallest(replace(lowest, best, second)) & mask
 
 
 @inline
