@@ -2,6 +2,7 @@
 
 MAX_MESSAGE_BYTES = 64 * 2**20
 MAX_BATCH_ROWS = 2**20
+MAX_BATCHES = 1024  # in one message of a stream
 MAX_NAME_LENGTH = 128
 
 CHUNK_BYTES = 2**20

@@ -82,7 +82,7 @@ class ModelCollector(Collector):
 
 
 class RequestMetrics:
-    """Each batch of a stream counts as one request."""
+    """Each message of a stream of vectors counts as one request."""
 
     def __init__(self, registry: CollectorRegistry) -> None:
         self._requests = Counter(

@@ -1,9 +1,11 @@
 """The served models, and the taking of turns on each."""
 
 import asyncio
+import threading
+from collections import deque
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, TypeVar
 
 from voronoid import InvalidInput, Model
 from voronoid.errors import quoted
@@ -28,26 +30,54 @@ class Served:
         self.revision = 1
         self.deleted = False
         self._threads = threads
-        self._turn = asyncio.Lock()
+        self._waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._busy = False
+        self._guard = threading.Lock()
 
-    async def call(self, action: Callable[[Model], T], *, changes: bool, brief: bool = False) -> tuple[T, int]:
-        """Return the action's result and the revision after it. A `brief` one is not worth the hop to a thread."""
+    def check_alive(self) -> None:
+        if self.deleted:
+            raise _not_found(self.name)
 
-        def act() -> tuple[T, int]:
-            if self.deleted:
-                raise _not_found(self.name)
+    async def call(self, action: Callable[[Model], T], *, changes: bool = False, brief: bool = False) -> tuple[T, int]:
+        """Return the action's result, and the revision after it."""
+
+        def job() -> tuple[T, int]:
+            self.check_alive()
             result = action(self.model)
             self.revision += changes
             return result, self.revision
 
-        if brief:
-            async with self._turn:
-                return act()
-        await self._turn.acquire()
-        running = asyncio.get_running_loop().run_in_executor(self._threads, act)
-        # Cancelling a caller cannot stop a kernel, so the turn lasts until the thread is done.
-        running.add_done_callback(lambda _: self._turn.release())
-        return await asyncio.shield(running)
+        return await self.submit(job, brief=brief)
+
+    def submit(self, job: Callable[[], T], *, brief: bool) -> asyncio.Future[T]:
+        """Queue a job. Cancelling it has an effect only until it starts, so none is ever left half done.
+
+        A `brief` job is not worth the hop to a thread: if the model is idle, it runs here and now.
+        """
+        if brief and not self._busy:
+            done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
+            done.set_result(job())
+            return done
+        outcome: Future[T] = Future()
+        with self._guard:
+            self._waiting.append((job, outcome))
+            idle, self._busy = not self._busy, True
+        if idle:
+            self._threads.submit(self._work)
+        return asyncio.wrap_future(outcome)
+
+    def _work(self) -> None:
+        while True:
+            with self._guard:
+                if not self._waiting:
+                    self._busy = False
+                    return
+                job, outcome = self._waiting.popleft()
+            if outcome.set_running_or_notify_cancel():
+                try:
+                    outcome.set_result(job())
+                except Exception as error:
+                    outcome.set_exception(error)
 
     async def replace(self, model: Model) -> None:
         await self.call(lambda _: setattr(self, "model", model), changes=True, brief=True)

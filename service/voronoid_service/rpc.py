@@ -5,14 +5,15 @@ A servicer's methods take and return plain messages:
 - unary: `async def Call(request) -> response`
 - streamed response: an async generator of responses
 - streamed request: `async def Call(requests: AsyncIterator) -> response`
-- both streamed: a unary method, which is applied to each message in turn
+- both streamed: an async generator that takes the requests, and yields one response for each
 """
 
 import asyncio
 import logging
 import time
+from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import aclosing, contextmanager
 from typing import Any
 
 import grpc
@@ -118,25 +119,26 @@ class _Method:
         self._metrics.succeeded(self._name, time.perf_counter() - began)
 
     async def stream_stream(self, _: Any, context: Context) -> None:
-        """One batch is read ahead and one written behind: the wire overlaps the kernel, and nothing piles up."""
+        arrivals: deque[float] = deque()
+
+        async def requests(stopping: asyncio.Future[None]) -> AsyncIterator[Message]:
+            while (data := await _read_unless_stopping(context, stopping)) is not grpc.aio.EOF:
+                arrivals.append(time.perf_counter())
+                yield self._parse(data)
+
         with self._gate.stream() as stopping:
-            reading = asyncio.ensure_future(context.read())
-            writing: asyncio.Future[None] = asyncio.ensure_future(asyncio.sleep(0))
-            try:
-                while (data := await _unless_stopping(reading, stopping)) is not grpc.aio.EOF:
-                    reading = asyncio.ensure_future(context.read())
-                    response = await self._respond(self._parse(data))
-                    await writing
-                    writing = asyncio.ensure_future(context.write(response))
-            finally:
-                reading.cancel()
-                # Answers already given go out before the status does.
-                await asyncio.gather(reading, writing, return_exceptions=True)
+            async with aclosing(self._act(requests(stopping))) as responses:
+                async for response in responses:
+                    self._metrics.succeeded(self._name, time.perf_counter() - arrivals.popleft())
+                    await context.write(response.SerializeToString())
 
 
-async def _unless_stopping(reading: asyncio.Future[Any], stopping: asyncio.Future[None]) -> Any:
-    if not reading.done():
+async def _read_unless_stopping(context: Context, stopping: asyncio.Future[None]) -> Any:
+    reading = asyncio.ensure_future(context.read())
+    try:
         await asyncio.wait((reading, stopping), return_when=asyncio.FIRST_COMPLETED)
+    finally:
+        reading.cancel()
     if stopping.done():
         raise Unavailable("the server is stopping")
     return reading.result()

@@ -47,7 +47,7 @@ class RemoteModel:
     def stream(
         self, batches: Iterable[Any], *, learn: bool = False, observe: bool = True, in_flight: int = _IN_FLIGHT
     ) -> AnswerStream:
-        """Yield the answers to each batch, in order, with up to `in_flight` requests on their way.
+        """Yield the answers to each batch, in order. Up to `in_flight` messages, of up to eight batches, are under way.
 
         A batch is `x`, `(x, labels)` or `(x, labels, ids)`. `batches` is read on another thread, so a slow source
         never delays an answer. Any error, the source's own too, comes after the answers to the earlier batches, and
@@ -68,7 +68,9 @@ class RemoteModel:
             (answers,) = AnswerStream(connection, iter([batch]), template, _IN_FLIGHT, connection.timeout)
             return answers
         method = connection.vectors.Learn if learn else connection.vectors.Classify
-        return codec.read_answers([connection.call(method, next(batch.requests(template))).answers])
+        request = type(template)()
+        batch.write(0, template, request)
+        return codec.read_answers([connection.call(method, request).answers])
 
     def candidates(self) -> list[Candidate]:
         request = monitoring_pb2.ListCandidatesRequest(model=self.name)

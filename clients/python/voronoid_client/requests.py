@@ -1,6 +1,5 @@
 """Checks a caller's batch, and cuts it into requests."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from voronoid import InvalidInput, Settings
@@ -23,27 +22,21 @@ class Outgoing:
         self._x = as_vectors(x, settings.dim)
         self._ids = as_ids(ids, len(self._x))
         self._step = min(CHUNK_BYTES // (4 * settings.dim), _MOST_ROWS_A_PART)
-        self._starts = range(0, max(1, len(self._x)), self._step)
+        self.parts = max(1, -(-len(self._x) // self._step))
+        self.part_bytes = self._x[: self._step].nbytes
         if self.parts > 1:
             check_rows(self._x, settings.cosine)
         self._labels = as_labels(labels, len(self._x))
 
-    @property
-    def parts(self) -> int:
-        return len(self._starts)
-
-    def requests(self, template: Request) -> Iterator[Request]:
-        for start in self._starts:
-            rows = slice(start, start + self._step)
-            request = type(template)()
-            request.CopyFrom(template)  # type: ignore[arg-type]
-            codec.put_vectors(request.vectors, self._x[rows])
-            if self._ids is not None:
-                request.ids.extend(self._ids[rows])
-            if self._labels is not None and isinstance(request, pb.LearnRequest):
-                # The first part has the whole table, so that the server can refuse any label before it learns a row.
-                codec.put_labels(request.labels, self._labels[rows].compact() if start else self._labels[rows])
-            yield request
+    def write(self, part: int, template: Request, request: Any) -> None:
+        rows = slice(part * self._step, (part + 1) * self._step)
+        request.CopyFrom(template)
+        codec.put_vectors(request.vectors, self._x[rows])
+        if self._ids is not None:
+            request.ids.extend(self._ids[rows])
+        if self._labels is not None:
+            # The first part has the whole table, so that the server can refuse any label before it learns a row.
+            codec.put_labels(request.labels, self._labels[rows].compact() if part else self._labels[rows])
 
 
 def unpack_batch(batch: Any, learn: bool) -> tuple[Any, ...]:

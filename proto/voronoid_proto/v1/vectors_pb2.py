@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from voronoid_proto.v1 import common_pb2 as voronoid__proto_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fvoronoid_proto/v1/vectors.proto\x12\x0bvoronoid.v1\x1a\x1evoronoid_proto/v1/common.proto\"-\n\tRequestId\x12\x0e\n\x06writer\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\"\xa2\x01\n\x0f\x43lassifyRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12\x0b\n\x03ids\x18\x03 \x03(\t\x12\x14\n\x07observe\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12*\n\nrequest_id\x18\x05 \x01(\x0b\x32\x16.voronoid.v1.RequestIdB\n\n\x08_observe\"w\n\x10\x43lassifyResponse\x12%\n\x07\x61nswers\x18\x01 \x01(\x0b\x32\x14.voronoid.v1.Answers\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12*\n\nrequest_id\x18\x03 \x01(\x0b\x32\x16.voronoid.v1.RequestId\"\xc4\x01\n\x0cLearnRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12\x0b\n\x03ids\x18\x03 \x03(\t\x12\x14\n\x07observe\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12*\n\nrequest_id\x18\x05 \x01(\x0b\x32\x16.voronoid.v1.RequestId\x12#\n\x06labels\x18\x06 \x01(\x0b\x32\x13.voronoid.v1.LabelsB\n\n\x08_observe\"t\n\rLearnResponse\x12%\n\x07\x61nswers\x18\x01 \x01(\x0b\x32\x14.voronoid.v1.Answers\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12*\n\nrequest_id\x18\x03 \x01(\x0b\x32\x16.voronoid.v1.RequestId\"\xa6\x01\n\x07\x41nswers\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0e\n\x06winner\x18\x02 \x01(\x0c\x12\x11\n\trunner_up\x18\x03 \x01(\x0c\x12\x12\n\nactivation\x18\x04 \x01(\x0c\x12\x0f\n\x07novelty\x18\x05 \x01(\x0c\x12\r\n\x05novel\x18\x06 \x01(\x0c\x12\"\n\x05label\x18\x07 \x01(\x0b\x32\x13.voronoid.v1.Labels\x12\x12\n\nconfidence\x18\x08 \x01(\x0c\x32\xb5\x02\n\rVectorService\x12G\n\x08\x43lassify\x12\x1c.voronoid.v1.ClassifyRequest\x1a\x1d.voronoid.v1.ClassifyResponse\x12>\n\x05Learn\x12\x19.voronoid.v1.LearnRequest\x1a\x1a.voronoid.v1.LearnResponse\x12Q\n\x0e\x43lassifyStream\x12\x1c.voronoid.v1.ClassifyRequest\x1a\x1d.voronoid.v1.ClassifyResponse(\x01\x30\x01\x12H\n\x0bLearnStream\x12\x19.voronoid.v1.LearnRequest\x1a\x1a.voronoid.v1.LearnResponse(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fvoronoid_proto/v1/vectors.proto\x12\x0bvoronoid.v1\x1a\x1evoronoid_proto/v1/common.proto\"-\n\tRequestId\x12\x0e\n\x06writer\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\"\xa2\x01\n\x0f\x43lassifyRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12\x0b\n\x03ids\x18\x03 \x03(\t\x12\x14\n\x07observe\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12*\n\nrequest_id\x18\x05 \x01(\x0b\x32\x16.voronoid.v1.RequestIdB\n\n\x08_observe\"w\n\x10\x43lassifyResponse\x12%\n\x07\x61nswers\x18\x01 \x01(\x0b\x32\x14.voronoid.v1.Answers\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12*\n\nrequest_id\x18\x03 \x01(\x0b\x32\x16.voronoid.v1.RequestId\"\xc4\x01\n\x0cLearnRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12\x0b\n\x03ids\x18\x03 \x03(\t\x12\x14\n\x07observe\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12*\n\nrequest_id\x18\x05 \x01(\x0b\x32\x16.voronoid.v1.RequestId\x12#\n\x06labels\x18\x06 \x01(\x0b\x32\x13.voronoid.v1.LabelsB\n\n\x08_observe\"t\n\rLearnResponse\x12%\n\x07\x61nswers\x18\x01 \x01(\x0b\x32\x14.voronoid.v1.Answers\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12*\n\nrequest_id\x18\x03 \x01(\x0b\x32\x16.voronoid.v1.RequestId\"F\n\x15\x43lassifyStreamRequest\x12-\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1c.voronoid.v1.ClassifyRequest\"H\n\x16\x43lassifyStreamResponse\x12.\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1d.voronoid.v1.ClassifyResponse\"@\n\x12LearnStreamRequest\x12*\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x19.voronoid.v1.LearnRequest\"B\n\x13LearnStreamResponse\x12+\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1a.voronoid.v1.LearnResponse\"\xa6\x01\n\x07\x41nswers\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0e\n\x06winner\x18\x02 \x01(\x0c\x12\x11\n\trunner_up\x18\x03 \x01(\x0c\x12\x12\n\nactivation\x18\x04 \x01(\x0c\x12\x0f\n\x07novelty\x18\x05 \x01(\x0c\x12\r\n\x05novel\x18\x06 \x01(\x0c\x12\"\n\x05label\x18\x07 \x01(\x0b\x32\x13.voronoid.v1.Labels\x12\x12\n\nconfidence\x18\x08 \x01(\x0c\x32\xcd\x02\n\rVectorService\x12G\n\x08\x43lassify\x12\x1c.voronoid.v1.ClassifyRequest\x1a\x1d.voronoid.v1.ClassifyResponse\x12>\n\x05Learn\x12\x19.voronoid.v1.LearnRequest\x1a\x1a.voronoid.v1.LearnResponse\x12]\n\x0e\x43lassifyStream\x12\".voronoid.v1.ClassifyStreamRequest\x1a#.voronoid.v1.ClassifyStreamResponse(\x01\x30\x01\x12T\n\x0bLearnStream\x12\x1f.voronoid.v1.LearnStreamRequest\x1a .voronoid.v1.LearnStreamResponse(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -42,8 +42,16 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_LEARNREQUEST']._serialized_end=610
   _globals['_LEARNRESPONSE']._serialized_start=612
   _globals['_LEARNRESPONSE']._serialized_end=728
-  _globals['_ANSWERS']._serialized_start=731
-  _globals['_ANSWERS']._serialized_end=897
-  _globals['_VECTORSERVICE']._serialized_start=900
-  _globals['_VECTORSERVICE']._serialized_end=1209
+  _globals['_CLASSIFYSTREAMREQUEST']._serialized_start=730
+  _globals['_CLASSIFYSTREAMREQUEST']._serialized_end=800
+  _globals['_CLASSIFYSTREAMRESPONSE']._serialized_start=802
+  _globals['_CLASSIFYSTREAMRESPONSE']._serialized_end=874
+  _globals['_LEARNSTREAMREQUEST']._serialized_start=876
+  _globals['_LEARNSTREAMREQUEST']._serialized_end=940
+  _globals['_LEARNSTREAMRESPONSE']._serialized_start=942
+  _globals['_LEARNSTREAMRESPONSE']._serialized_end=1008
+  _globals['_ANSWERS']._serialized_start=1011
+  _globals['_ANSWERS']._serialized_end=1177
+  _globals['_VECTORSERVICE']._serialized_start=1180
+  _globals['_VECTORSERVICE']._serialized_end=1513
 # @@protoc_insertion_point(module_scope)

@@ -59,7 +59,7 @@ class ClassifyRequest(_message.Message):
     OBSERVE_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The model's name. Every message of a stream carries it."""
+    """The model's name. All batches of a stream carry the same one."""
     observe: _builtins.bool
     """If false, the batch leaves no trace: no counts, candidates or drift. Unset means true."""
     @_builtins.property
@@ -140,7 +140,7 @@ class LearnRequest(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
     model: _builtins.str
-    """The model's name. Every message of a stream carries it."""
+    """The model's name. All batches of a stream carry the same one."""
     observe: _builtins.bool
     """If false, monitoring is skipped and every row is learned, flagged or not. Unset means true."""
     @_builtins.property
@@ -214,6 +214,104 @@ class LearnResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___LearnResponse: _TypeAlias = LearnResponse  # noqa: Y015
+
+@_typing.final
+class ClassifyStreamRequest(_message.Message):
+    """One message of ClassifyStream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BATCHES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def batches(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassifyRequest]:
+        """As in LearnStreamRequest."""
+
+    def __init__(
+        self,
+        *,
+        batches: _abc.Iterable[Global___ClassifyRequest] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassifyStreamRequest: _TypeAlias = ClassifyStreamRequest  # noqa: Y015
+
+@_typing.final
+class ClassifyStreamResponse(_message.Message):
+    """The answers to one ClassifyStreamRequest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BATCHES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def batches(self) -> _containers.RepeatedCompositeFieldContainer[Global___ClassifyResponse]:
+        """As in LearnStreamResponse."""
+
+    def __init__(
+        self,
+        *,
+        batches: _abc.Iterable[Global___ClassifyResponse] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ClassifyStreamResponse: _TypeAlias = ClassifyStreamResponse  # noqa: Y015
+
+@_typing.final
+class LearnStreamRequest(_message.Message):
+    """One message of LearnStream."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BATCHES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def batches(self) -> _containers.RepeatedCompositeFieldContainer[Global___LearnRequest]:
+        """1 to 1,024 batches, with at most 1,048,576 rows in all. Each is taken as if it came alone.
+        A message costs more than a small batch, so send those that are waiting together.
+        """
+
+    def __init__(
+        self,
+        *,
+        batches: _abc.Iterable[Global___LearnRequest] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LearnStreamRequest: _TypeAlias = LearnStreamRequest  # noqa: Y015
+
+@_typing.final
+class LearnStreamResponse(_message.Message):
+    """The answers to one LearnStreamRequest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    BATCHES_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def batches(self) -> _containers.RepeatedCompositeFieldContainer[Global___LearnResponse]:
+        """One for each batch; fewer only if the next was refused, which ends the stream."""
+
+    def __init__(
+        self,
+        *,
+        batches: _abc.Iterable[Global___LearnResponse] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["batches", b"batches"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LearnStreamResponse: _TypeAlias = LearnStreamResponse  # noqa: Y015
 
 @_typing.final
 class Answers(_message.Message):

@@ -50,13 +50,13 @@ class VectorServiceStub:
                 _registered_method=True)
         self.ClassifyStream = channel.stream_stream(
                 '/voronoid.v1.VectorService/ClassifyStream',
-                request_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyRequest.SerializeToString,
-                response_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyResponse.FromString,
+                request_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyStreamRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyStreamResponse.FromString,
                 _registered_method=True)
         self.LearnStream = channel.stream_stream(
                 '/voronoid.v1.VectorService/LearnStream',
-                request_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnRequest.SerializeToString,
-                response_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnResponse.FromString,
+                request_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamResponse.FromString,
                 _registered_method=True)
 
 
@@ -89,12 +89,12 @@ class VectorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def LearnStream(self, request_iterator, context):
-        """Learn, for a stream of batches: one response for each request, in order.
+        """Learn, for a stream of batches to one model: one response for each request, in order.
 
-        Keep a few batches in flight for speed, and read while you write: the server stops reading
+        Keep a few messages in flight for speed, and read while you write: the server stops reading
         from a caller that stops reading. The first refused batch ends the stream with its status,
-        after the responses to all earlier ones, and no later batch is taken. A server that is
-        stopping answers the batch in hand, then ends the stream with UNAVAILABLE.
+        after the answers to all earlier batches, and no later batch is taken. A server that is
+        stopping answers the messages that it has read, then ends the stream with UNAVAILABLE.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -115,13 +115,13 @@ def add_VectorServiceServicer_to_server(servicer, server):
             ),
             'ClassifyStream': grpc.stream_stream_rpc_method_handler(
                     servicer.ClassifyStream,
-                    request_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyRequest.FromString,
-                    response_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyResponse.SerializeToString,
+                    request_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyStreamRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyStreamResponse.SerializeToString,
             ),
             'LearnStream': grpc.stream_stream_rpc_method_handler(
                     servicer.LearnStream,
-                    request_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnRequest.FromString,
-                    response_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnResponse.SerializeToString,
+                    request_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -207,8 +207,8 @@ class VectorService:
             request_iterator,
             target,
             '/voronoid.v1.VectorService/ClassifyStream',
-            voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyRequest.SerializeToString,
-            voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyResponse.FromString,
+            voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyStreamRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_vectors__pb2.ClassifyStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,
@@ -234,8 +234,8 @@ class VectorService:
             request_iterator,
             target,
             '/voronoid.v1.VectorService/LearnStream',
-            voronoid__proto_dot_v1_dot_vectors__pb2.LearnRequest.SerializeToString,
-            voronoid__proto_dot_v1_dot_vectors__pb2.LearnResponse.FromString,
+            voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamResponse.FromString,
             options,
             channel_credentials,
             insecure,

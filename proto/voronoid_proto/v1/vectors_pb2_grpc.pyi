@@ -41,15 +41,15 @@ class VectorServiceStub:
     """Answers and monitors each row. No neuron moves."""
     Learn: _grpc.UnaryUnaryMultiCallable[_vectors_pb2.LearnRequest, _vectors_pb2.LearnResponse]
     """Answers each row, then learns from it."""
-    ClassifyStream: _grpc.StreamStreamMultiCallable[_vectors_pb2.ClassifyRequest, _vectors_pb2.ClassifyResponse]
+    ClassifyStream: _grpc.StreamStreamMultiCallable[_vectors_pb2.ClassifyStreamRequest, _vectors_pb2.ClassifyStreamResponse]
     """Classify, for a stream of batches. It behaves as LearnStream does."""
-    LearnStream: _grpc.StreamStreamMultiCallable[_vectors_pb2.LearnRequest, _vectors_pb2.LearnResponse]
-    """Learn, for a stream of batches: one response for each request, in order.
+    LearnStream: _grpc.StreamStreamMultiCallable[_vectors_pb2.LearnStreamRequest, _vectors_pb2.LearnStreamResponse]
+    """Learn, for a stream of batches to one model: one response for each request, in order.
 
-    Keep a few batches in flight for speed, and read while you write: the server stops reading
+    Keep a few messages in flight for speed, and read while you write: the server stops reading
     from a caller that stops reading. The first refused batch ends the stream with its status,
-    after the responses to all earlier ones, and no later batch is taken. A server that is
-    stopping answers the batch in hand, then ends the stream with UNAVAILABLE.
+    after the answers to all earlier batches, and no later batch is taken. A server that is
+    stopping answers the messages that it has read, then ends the stream with UNAVAILABLE.
     """
 
 @_typing.type_check_only
@@ -65,15 +65,15 @@ class VectorServiceAsyncStub(VectorServiceStub):
     """Answers and monitors each row. No neuron moves."""
     Learn: _aio.UnaryUnaryMultiCallable[_vectors_pb2.LearnRequest, _vectors_pb2.LearnResponse]  # type: ignore[assignment]
     """Answers each row, then learns from it."""
-    ClassifyStream: _aio.StreamStreamMultiCallable[_vectors_pb2.ClassifyRequest, _vectors_pb2.ClassifyResponse]  # type: ignore[assignment]
+    ClassifyStream: _aio.StreamStreamMultiCallable[_vectors_pb2.ClassifyStreamRequest, _vectors_pb2.ClassifyStreamResponse]  # type: ignore[assignment]
     """Classify, for a stream of batches. It behaves as LearnStream does."""
-    LearnStream: _aio.StreamStreamMultiCallable[_vectors_pb2.LearnRequest, _vectors_pb2.LearnResponse]  # type: ignore[assignment]
-    """Learn, for a stream of batches: one response for each request, in order.
+    LearnStream: _aio.StreamStreamMultiCallable[_vectors_pb2.LearnStreamRequest, _vectors_pb2.LearnStreamResponse]  # type: ignore[assignment]
+    """Learn, for a stream of batches to one model: one response for each request, in order.
 
-    Keep a few batches in flight for speed, and read while you write: the server stops reading
+    Keep a few messages in flight for speed, and read while you write: the server stops reading
     from a caller that stops reading. The first refused batch ends the stream with its status,
-    after the responses to all earlier ones, and no later batch is taken. A server that is
-    stopping answers the batch in hand, then ends the stream with UNAVAILABLE.
+    after the answers to all earlier batches, and no later batch is taken. A server that is
+    stopping answers the messages that it has read, then ends the stream with UNAVAILABLE.
     """
 
 class VectorServiceServicer(metaclass=_abc_1.ABCMeta):
@@ -102,23 +102,23 @@ class VectorServiceServicer(metaclass=_abc_1.ABCMeta):
     @_abc_1.abstractmethod
     def ClassifyStream(
         self,
-        request_iterator: _MaybeAsyncIterator[_vectors_pb2.ClassifyRequest],
+        request_iterator: _MaybeAsyncIterator[_vectors_pb2.ClassifyStreamRequest],
         context: _ServicerContext,
-    ) -> _typing.Union[_abc.Iterator[_vectors_pb2.ClassifyResponse], _abc.AsyncIterator[_vectors_pb2.ClassifyResponse]]:
+    ) -> _typing.Union[_abc.Iterator[_vectors_pb2.ClassifyStreamResponse], _abc.AsyncIterator[_vectors_pb2.ClassifyStreamResponse]]:
         """Classify, for a stream of batches. It behaves as LearnStream does."""
 
     @_abc_1.abstractmethod
     def LearnStream(
         self,
-        request_iterator: _MaybeAsyncIterator[_vectors_pb2.LearnRequest],
+        request_iterator: _MaybeAsyncIterator[_vectors_pb2.LearnStreamRequest],
         context: _ServicerContext,
-    ) -> _typing.Union[_abc.Iterator[_vectors_pb2.LearnResponse], _abc.AsyncIterator[_vectors_pb2.LearnResponse]]:
-        """Learn, for a stream of batches: one response for each request, in order.
+    ) -> _typing.Union[_abc.Iterator[_vectors_pb2.LearnStreamResponse], _abc.AsyncIterator[_vectors_pb2.LearnStreamResponse]]:
+        """Learn, for a stream of batches to one model: one response for each request, in order.
 
-        Keep a few batches in flight for speed, and read while you write: the server stops reading
+        Keep a few messages in flight for speed, and read while you write: the server stops reading
         from a caller that stops reading. The first refused batch ends the stream with its status,
-        after the responses to all earlier ones, and no later batch is taken. A server that is
-        stopping answers the batch in hand, then ends the stream with UNAVAILABLE.
+        after the answers to all earlier batches, and no later batch is taken. A server that is
+        stopping answers the messages that it has read, then ends the stream with UNAVAILABLE.
         """
 
 def add_VectorServiceServicer_to_server(servicer: VectorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -55,7 +55,7 @@ class ModelServicer:
         return pb.DeleteModelResponse()
 
     async def GetNeurons(self, request: pb.GetNeuronsRequest) -> AsyncIterator[pb.GetNeuronsResponse]:
-        neurons, revision = await self._registry.get(request.name).call(Model.neurons, changes=False)
+        neurons, revision = await self._registry.get(request.name).call(Model.neurons)
         step = min(CHUNK_BYTES // (4 * neurons.weights.shape[1]), _MOST_NEURONS_A_PART)
         for start in range(0, max(1, len(neurons.ids)), step):
             part = codec.neurons_part(neurons, slice(start, start + step))
@@ -64,7 +64,7 @@ class ModelServicer:
 
     async def DownloadModel(self, request: pb.DownloadModelRequest) -> AsyncIterator[pb.DownloadModelResponse]:
         file = io.BytesIO()
-        _, revision = await self._registry.get(request.name).call(lambda model: model.save(file), changes=False)
+        _, revision = await self._registry.get(request.name).call(lambda model: model.save(file))
         size = file.tell()
         file.seek(0)
         while chunk := file.read(CHUNK_BYTES):

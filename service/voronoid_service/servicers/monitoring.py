@@ -11,7 +11,7 @@ class MonitoringServicer:
         self._registry = registry
 
     async def ListCandidates(self, request: pb.ListCandidatesRequest) -> pb.ListCandidatesResponse:
-        candidates, revision = await self._registry.get(request.model).call(Model.candidates, changes=False)
+        candidates, revision = await self._registry.get(request.model).call(Model.candidates)
         return pb.ListCandidatesResponse(candidates=map(reports.candidate_message, candidates), revision=revision)
 
     async def PromoteCandidate(self, request: pb.PromoteCandidateRequest) -> pb.PromoteCandidateResponse:
@@ -25,7 +25,7 @@ class MonitoringServicer:
         return pb.DismissCandidateResponse(revision=revision)
 
     async def GetDrift(self, request: pb.GetDriftRequest) -> pb.GetDriftResponse:
-        drift, revision = await self._registry.get(request.model).call(Model.drift, changes=False, brief=True)
+        drift, revision = await self._registry.get(request.model).call(Model.drift, brief=True)
         return pb.GetDriftResponse(drift=reports.drift_message(drift), revision=revision)
 
     async def Rebaseline(self, request: pb.RebaselineRequest) -> pb.RebaselineResponse:
