@@ -1,5 +1,6 @@
 """Writes a file whole or not at all."""
 
+import errno
 import os
 import shutil
 import uuid
@@ -15,6 +16,10 @@ PathLike = str | os.PathLike[str]
 def replacing(path: PathLike) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path`, synced to disk, only if the block ends without an error."""
     target = Path(path).resolve()
+    if not target.parent.is_dir():  # or the error would name the draft
+        raise FileNotFoundError(errno.ENOENT, "No such folder", os.fspath(path))
+    if target.exists() and not target.is_file():  # renaming over a device or a pipe would destroy it
+        raise OSError(errno.EINVAL, "Exists, and is not a regular file", os.fspath(path))
     draft = target.with_name(f".{target.name[:64]}.{uuid.uuid4().hex[:8]}.tmp")
     try:
         with draft.open("xb") as file:

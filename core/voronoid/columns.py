@@ -9,6 +9,8 @@ import numpy as np
 from voronoid.errors import InvalidInput, quoted
 from voronoid.limits import MAX_TEXT_LENGTH
 
+_TOO_MANY_DIGITS = 10**MAX_TEXT_LENGTH
+
 
 def is_whole(kind: type) -> bool:
     return kind is not bool and issubclass(kind, Integral)
@@ -42,6 +44,16 @@ def _is_unicode(text: str) -> bool:
     return True
 
 
+def _as_id(value: Any, row: int) -> str:
+    if isinstance(value, str):
+        return str.__str__(value)  # str() would give the name of an enum member, not its text
+    if not is_whole(type(value)):
+        raise InvalidInput(f"ids: row {row} is {quoted(value)}; an id is text or a whole number")
+    if abs(int(value)) >= _TOO_MANY_DIGITS:
+        raise InvalidInput(f"ids: row {row} has more than {MAX_TEXT_LENGTH} digits")
+    return str(int(value))
+
+
 def as_ids(ids: Any, rows: int) -> list[str] | None:
     """Ids are text. Whole numbers are taken as their decimal digits."""
     if ids is None:
@@ -49,10 +61,7 @@ def as_ids(ids: Any, rows: int) -> list[str] | None:
     check_count(ids, rows, "ids")
     values = as_list(ids)
     if not set(map(type, values)) <= {str}:
-        for row, value in enumerate(values):
-            if not (isinstance(value, str) or is_whole(type(value))):
-                raise InvalidInput(f"ids: row {row} is {quoted(value)}; an id is text or a whole number")
-        values = list(map(str, values))
+        values = [_as_id(value, row) for row, value in enumerate(values)]
     if max(map(len, values), default=0) > MAX_TEXT_LENGTH or not _is_unicode("".join(values)):
         row, fault = next((row, fault) for row, fault in enumerate(map(text_fault, values)) if fault)
         raise InvalidInput(f"ids: row {row} {fault}")

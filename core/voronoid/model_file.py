@@ -43,6 +43,8 @@ def write(file: BinaryIO, contents: Contents) -> None:
 
 
 def read(file: BinaryIO, name: str) -> Contents:
+    if not file.seekable():
+        raise InvalidInput(f"cannot load {name}: the file is not seekable; read it into an io.BytesIO first")
     try:
         with zipfile.ZipFile(file) as archive:
             return _read_archive(archive)

@@ -92,7 +92,7 @@ def resolve(kind: str, keywords: dict[str, Any]) -> tuple[Settings, Start | None
         name: _checked(name, value) for name, value in keywords.items() if name not in ("weights", "weight_labels")
     }
     given = {name: value for name, value in given.items() if value is not None}
-    given["kind"] = _checked("kind", kind or "")
+    given["kind"] = _checked("kind", "" if kind is None else kind)
     start = _read_start(given, keywords.get("weights"), keywords.get("weight_labels"))
     _require("dim" in given, "give dim, the width of a vector, or weights to start from")
     _fill_geometry(given, start)

@@ -130,7 +130,7 @@ def restore(settings: Settings, labels: int, read: Callable[[str], NDArray[Any]]
     for name, (low, high) in _ranges(state, settings, labels, arrays).items():
         if not np.all((low <= arrays[name]) & (arrays[name] <= high)):
             raise InvalidInput(f"{name} is out of range")
-    _check_consistency(arrays)
+    _check_consistency(arrays, settings)
     carried = arrays["neurons.label"]
     state.layer.population[:labels] = np.bincount(carried[carried != NONE], minlength=labels)
     return state
@@ -178,10 +178,17 @@ def _ranges(state: State, settings: Settings, labels: int, arrays: Arrays) -> di
     }
 
 
-def _check_consistency(arrays: Arrays) -> None:
+def _check_consistency(arrays: Arrays, settings: Settings) -> None:
     if len(np.unique(arrays["neurons.ids"])) != len(arrays["neurons.ids"]):
         raise InvalidInput("two neurons have the same id")
     if np.any((arrays["candidates.ids"] == NONE) != (arrays["candidates.stage"] == candidates.FREE)):
         raise InvalidInput("candidates.ids does not match candidates.stage")
+    if settings.cosine and not arrays["candidates.vectors"].any(axis=1).all():
+        raise InvalidInput("candidates.vectors holds a zero vector")
     if arrays["novelty.review_at"][0] % STRETCH:
         raise InvalidInput("novelty.review_at is not a whole number of stretches")
+    if arrays["drift.phase"][0] == drift.WATCHING:
+        if np.any(arrays["drift.window_counts"] != np.bincount(arrays["drift.window"], minlength=drift.CELLS)):
+            raise InvalidInput("drift.window_counts does not match drift.window")
+        if sum(arrays["drift.reference_counts"].tolist()) != settings.baseline_size:
+            raise InvalidInput("drift.reference_counts does not add up to baseline_size")
