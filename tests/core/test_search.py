@@ -1,0 +1,153 @@
+import numpy as np
+import pytest
+
+from tests.core.search_oracle import assert_exact
+from tests.core.snapshots import answer_bits, reloaded
+from voronoid import Model
+
+METRICS = ["euclidean", "cosine"]
+FLOAT32_MAX = float(np.finfo(np.float32).max)
+
+
+def _clusters(rng, shape, spread, apart=1.0):
+    return rng.normal(0, apart, (3, shape[1]))[rng.integers(3, size=shape[0])] + rng.normal(0, spread, shape)
+
+
+def _spikes(rng, shape):
+    """One feature holds all the length, so the others round to nothing in a short integer."""
+    x = rng.uniform(-1.4e-5, 1.4e-5, shape)
+    x[:, 0] = rng.choice([-1, 1], shape[0])
+    return x
+
+
+def _with_outliers(rng, shape):
+    return rng.normal(size=shape) * np.where(rng.random((shape[0], 1)) < 0.1, 1e30, 1)
+
+
+DATA = {
+    "normal": lambda rng, shape: rng.normal(size=shape),
+    "far from the origin": lambda rng, shape: 1e6 + rng.normal(size=shape),
+    "a few roundings apart": lambda rng, shape: 1e4 + rng.integers(4, size=shape) / 1024,
+    "tight clusters": lambda rng, shape: _clusters(rng, shape, 1e-5),
+    "clusters far apart": lambda rng, shape: _clusters(rng, shape, 1, apart=1e5),
+    "duplicates": lambda rng, shape: rng.normal(size=(7, shape[1]))[rng.integers(7, size=shape[0])],
+    "corners of a cube": lambda rng, shape: rng.choice([-1.0, 1.0], shape),
+    "spikes": _spikes,
+    "huge": lambda rng, shape: rng.normal(0, 1e30, shape),
+    "tiny": lambda rng, shape: rng.normal(0, 1e-30, shape),
+    "subnormal": lambda rng, shape: rng.integers(1, 1000, shape) * 1.4e-45,
+    "the whole range of float32": lambda rng, shape: rng.uniform(-FLOAT32_MAX, FLOAT32_MAX, shape),
+    "features of mixed magnitudes": lambda rng, shape: rng.normal(size=shape) * np.logspace(-30, 30, shape[1]),
+    "rows of mixed magnitudes": lambda rng, shape: rng.normal(size=shape) * 10 ** rng.uniform(-30, 30, (shape[0], 1)),
+    "outliers": _with_outliers,
+}
+
+
+def draw(data, neurons, rows, dim):
+    """Weights and inputs from one distribution. Some inputs lie on a neuron, and some halfway between two."""
+    rng = np.random.default_rng([neurons, dim])
+    drawn = DATA[data](rng, (neurons + rows, dim))
+    weights, x = drawn[:neurons], drawn[neurons:]
+    first, second = weights[rng.integers(neurons, size=(2, rows))]
+    halfway = (first + second) / 2
+    x[::5], x[1::5] = first[::5], np.where(halfway.any(axis=1, keepdims=True), halfway, first)[1::5]
+    return weights.astype(np.float32), x.astype(np.float32)
+
+
+def check_search(model, x):
+    """In one call, then row by row, which takes another path and meets an index that has adapted to the traffic."""
+    answers = model.classify(x, observe=False)
+    assert_exact(answers, x, model.neurons(), model.info().settings.cosine)
+    assert answer_bits(*(model.classify(row, observe=False) for row in x)) == answer_bits(answers)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize(
+    ("neurons", "dim"),
+    [(1, 2), (1, 1100), (2, 3), (3, 1), (15, 17), (16, 16), (17, 31), (33, 33), (65, 2), (257, 129), (1025, 7),
+     (130, 1100), (5000, 2), (5000, 65), (5000, 1100)],
+)  # fmt: skip
+def test_winners_are_exact_on_odd_shapes(neurons, dim, metric):
+    weights, x = draw("normal", neurons, 11 if neurons * dim > 10**6 else 75, dim)
+    check_search(Model("kohonen", weights=weights, metric=metric), x)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize(("neurons", "dim"), [(300, 2), (97, 19), (45, 1100)])
+@pytest.mark.parametrize("data", DATA)
+def test_winners_are_exact_on_hard_data(data, neurons, dim, metric):
+    weights, x = draw(data, neurons, 150, dim)
+    check_search(Model("kohonen", weights=weights, metric=metric), x)
+
+
+@pytest.mark.parametrize("data", DATA)
+def test_winners_are_exact_under_standardisation(data):
+    weights, x = draw(data, 97, 450, 19)
+    model = Model("kohonen", weights=weights, scale="standard")
+    model.learn(x[:300], observe=False)
+    assert np.all(model.neurons().feature_weights != 1)
+    check_search(model, x[300:])
+
+
+@pytest.mark.parametrize("geometry", [{"scale": "none"}, {"scale": "standard"}, {"metric": "cosine"}], ids=str)
+@pytest.mark.parametrize("data", DATA)
+def test_winners_stay_exact_while_neurons_are_added_moved_and_replaced(data, geometry):
+    _, x = draw(data, 10, 200, 5)
+    labels = np.random.default_rng(0).integers(50, size=len(x))  # more labels than neurons, so slots are reused
+    stepped, batched = (Model("lvq", dim=5, rule="olvq1", max_neurons=40, **geometry) for _ in range(2))
+    steps = [stepped.learn(x[0], labels[:1])]
+    for row in range(1, len(x)):
+        neurons = stepped.neurons()
+        steps.append(stepped.learn(x[row], labels[row : row + 1]))
+        assert_exact(steps[-1], x[row : row + 1], neurons, "metric" in geometry)
+    assert stepped.neuron_ids.max() >= 40
+    assert answer_bits(batched.learn(x, labels)) == answer_bits(*steps)
+
+
+def test_winners_stay_exact_when_the_traffic_jumps_between_scales():
+    rng = np.random.default_rng(0)
+    places = [(0, 1e-30), (1e30, 1e25), (0, 1), (1e4, 1e-2), (0, 1e-40), (-3e38, 1e33)]
+    weights = np.concatenate([rng.normal(centre, spread, (50, 6)) for centre, spread in places])
+    x = np.concatenate([rng.normal(centre, spread, (300, 6)) for centre, spread in places])
+    check_search(Model("kohonen", weights=weights), np.concatenate([x, rng.permutation(x)[:300]]))
+
+
+@pytest.mark.parametrize("dim", [2, 16, 64, 1100])
+def test_winners_are_exact_when_rounding_errors_all_point_one_way(dim):
+    # Vectors near a diagonal have equal components, which a shortened number format rounds alike.
+    rng = np.random.default_rng(dim)
+    drawn = rng.uniform(0.99, 1.01, (400, 1)) + rng.normal(0, 1e-5, (400, dim))
+    drawn[:, 0] *= rng.uniform(0.99, 1.01, 400)
+    for start in range(200, 400, 10):  # a new model each time, before its index adapts
+        model, x = Model("kohonen", weights=drawn[:200]), drawn[start : start + 10]
+        assert_exact(model.classify(x), x, model.neurons(), cosine=False)
+
+
+def test_equal_distances_go_to_the_lowest_ids():
+    rng = np.random.default_rng(0)
+    weights, x = rng.integers(3, size=(500, 6)), rng.integers(3, size=(300, 6))
+    expected = np.argsort(((x[:, None] - weights) ** 2).sum(axis=2), kind="stable")
+    answers = Model("kohonen", weights=weights).classify(x)
+    assert answers.winner.tolist() == expected[:, 0].tolist()
+    assert answers.runner_up.tolist() == expected[:, 1].tolist()
+
+
+def test_a_tie_goes_by_id_and_not_by_slot():
+    model = Model("lvq", rule="lvq1", weights=[[9.0], [1.0]], weight_labels=["a", "b"], max_neurons=2)
+    model.classify([[1.0]])
+    model.learn([[-1.0]], ["a new label"], observe=False)
+    model.learn([[3.0]], ["another"], observe=False)
+    ids, middle = model.neuron_ids, model.weights.mean(axis=0)
+    assert ids[0] > ids[1]
+    assert model.classify(middle).winner[0] == reloaded(model).classify(middle).winner[0] == ids[1]
+
+
+def test_close_neurons_far_from_the_origin_are_told_apart():
+    answers = Model("kohonen", weights=[[10000], [10001]]).classify([[10000.6]])
+    assert (answers.winner[0], answers.runner_up[0]) == (1, 0)
+    assert 1 / answers.activation[0] - 1 == pytest.approx(0.4, abs=1e-3)
+
+
+def test_activation_is_the_cosine_whatever_the_length():
+    answers = Model("kohonen", weights=[[2, 0]], metric="cosine").classify([[5, 0], [3e30, 4e30], [0, 1e-30], [-1, 0]])
+    assert answers.activation == pytest.approx([1, 0.6, 0, -1], abs=1e-6)
