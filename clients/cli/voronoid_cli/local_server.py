@@ -1,5 +1,6 @@
 """Runs `voronoid serve` as a child process on free ports."""
 
+import os
 import re
 import subprocess
 import sys
@@ -22,8 +23,8 @@ class LocalServer(NamedTuple):
     log_file: IO[str]
 
     def log(self) -> str:
-        self.log_file.seek(0)
-        return self.log_file.read()
+        file = self.log_file.fileno()  # the server writes at this file's position, so that must not move
+        return os.pread(file, os.fstat(file).st_size, 0).decode(errors="replace")
 
     def metrics_text(self) -> str:
         with _NO_PROXY.open(self.metrics_url, timeout=30) as response:

@@ -48,6 +48,8 @@ class Outbox:
                         request.request_id.writer, request.request_id.sequence = writer, sequence
                         self._next_bytes += batch.part_bytes
                         self._changed.notify_all()
+                    if self._closed:  # a batch that is taken now would be lost to the source
+                        return
         except BaseException as error:  # kept until the answers on their way have arrived
             self.source_error = error
         finally:

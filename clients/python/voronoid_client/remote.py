@@ -39,10 +39,10 @@ class RemoteModel:
         return f"<RemoteModel {self.name!r} at {self._connection.address}>"
 
     def learn(self, x: ArrayLike, labels: Any = None, *, ids: Any = None, observe: bool = True) -> Answers:
-        return self._send(Outgoing(self._settings, x, labels, ids), learn=True, observe=observe)
+        return self._send(x, labels, ids, learn=True, observe=observe)
 
     def classify(self, x: ArrayLike, *, ids: Any = None, observe: bool = True) -> Answers:
-        return self._send(Outgoing(self._settings, x, None, ids), learn=False, observe=observe)
+        return self._send(x, None, ids, learn=False, observe=observe)
 
     def stream(
         self, batches: Iterable[Any], *, learn: bool = False, observe: bool = True, in_flight: int = _IN_FLIGHT
@@ -55,15 +55,32 @@ class RemoteModel:
         """
         if not (is_whole(type(in_flight)) and in_flight > 0):
             raise InvalidInput(f"in_flight must be a whole number above 0, not {quoted(in_flight)}")
-        outgoing = (Outgoing(self._settings, *unpack_batch(batch, learn)) for batch in batches)
+        outgoing = (self._checked(*unpack_batch(batch, learn)) for batch in batches)
         return AnswerStream(self._connection, outgoing, self._template(learn, observe), in_flight, timeout=None)
 
     def _template(self, learn: bool, observe: bool) -> Request:
         kind = vectors_pb2.LearnRequest if learn else vectors_pb2.ClassifyRequest
         return kind(model=self.name, observe=bool(observe))
 
-    def _send(self, batch: Outgoing, learn: bool, observe: bool) -> Answers:
+    def _current_settings(self) -> Settings:
+        """Ask again: another model may have taken the name since this handle was made."""
+        self._settings = self.info().settings
+        return self._settings
+
+    def _checked(self, x: Any, labels: Any = None, ids: Any = None) -> Outgoing:
+        settings = self._settings
+        try:
+            return Outgoing(settings, x, labels, ids)
+        except InvalidInput:
+            if self._current_settings() == settings:
+                raise
+        return Outgoing(self._settings, x, labels, ids)
+
+    def _send(self, x: Any, labels: Any, ids: Any, learn: bool, observe: bool) -> Answers:
         connection, template = self._connection, self._template(learn, observe)
+        settings, batch = self._settings, self._checked(x, labels, ids)
+        if batch.parts > 1 and self._current_settings() != settings:  # the server would refuse only a part
+            batch = Outgoing(self._settings, x, labels, ids)
         if batch.parts > 1:
             (answers,) = AnswerStream(connection, iter([batch]), template, _IN_FLIGHT, connection.timeout)
             return answers

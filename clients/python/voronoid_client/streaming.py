@@ -29,6 +29,7 @@ class _Exchange:
 
     def __init__(self, connection: Connection, template: Request, in_flight: int) -> None:
         self.acknowledged = Acknowledged(0, 0)
+        self.closing = False
         self._connection = connection
         self._outbox = Outbox(template, in_flight)
         learn = isinstance(template, pb.LearnRequest)
@@ -49,7 +50,7 @@ class _Exchange:
                     parts = []
 
     def run(self, batches: Iterator[Outgoing], timeout: float | None) -> Generator[Answers]:
-        outbox = self._outbox
+        outbox, reader = self._outbox, threading.current_thread()
         call = self._method(outbox.messages(), timeout=timeout)
         received = self._receive(call)
         try:
@@ -62,8 +63,9 @@ class _Exchange:
             if outbox.unanswered:
                 raise ServiceError("the server ended the stream before it had answered every batch")
         except GeneratorExit:
-            # The caller stopped early. Batches on their way will be taken, so wait and count them.
-            if not sys.is_finalizing():
+            # The caller stopped early. Batches on their way will be taken, so wait and count them. But the garbage
+            # collector may get here on any thread, even on the one that gRPC needs to deliver their answers.
+            if not sys.is_finalizing() and (self.closing or threading.current_thread() is reader):
                 outbox.close()
                 with contextlib.suppress(grpc.RpcError, StopIteration):
                     while outbox.unanswered:
@@ -107,6 +109,7 @@ class AnswerStream(Iterator[Answers]):
 
     def close(self) -> None:
         """Send no more batches, and wait for those on their way, which `acknowledged` then includes."""
+        self._exchange.closing = True
         self._answers.close()
 
     def __enter__(self) -> Self:
