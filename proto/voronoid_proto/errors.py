@@ -42,7 +42,7 @@ _ERRORS = {code: error for error, code in _CODES.items()}
 
 def status_of(error: Exception) -> grpc.StatusCode | None:
     """The code for an error that a caller may see; None for any other."""
-    return _CODES.get(type(error))
+    return next((_CODES[kind] for kind in type(error).__mro__ if kind in _CODES), None)
 
 
 def error_for(code: grpc.StatusCode, message: str) -> Exception:

@@ -117,3 +117,10 @@ class Registry:
     def delete(self, name: str) -> None:
         self.get(name).deleted = True
         del self._models[name]
+
+    def close(self, seconds: float) -> bool:
+        """Take no more jobs. Return whether those that had begun ended within that time."""
+        closer = threading.Thread(target=self._threads.shutdown)
+        closer.start()
+        closer.join(seconds)
+        return not closer.is_alive()

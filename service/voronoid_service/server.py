@@ -34,6 +34,7 @@ _SERVICERS = {
 }
 _SERVICE_NAMES = [service.full_name for service in _SERVICERS]
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+_LAST_JOBS_SECONDS = 0.5
 _OPTIONS = [
     ("grpc.so_reuseport", 0),  # or a second server would share the port in silence
     ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
@@ -49,7 +50,10 @@ Announce = Callable[[Address, Address], None]
 
 
 def serve(listen: Address, http: Address, max_streams: int, grace: float, announce: Announce) -> None:
-    """Run until SIGINT or SIGTERM. `announce` gets the two bound addresses once the server is ready."""
+    """Run until SIGINT or SIGTERM. `announce` gets the two bound addresses once the server is ready.
+
+    If a batch is still running after the grace, this ends the process instead of returning.
+    """
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # until then there is nothing to finish
     asyncio.run(_serve(listen, http, max_streams, grace, announce))
 
@@ -82,6 +86,10 @@ async def _serve(listen: Address, http: Address, max_streams: int, grace: float,
         await checks.enter_graceful_shutdown()
         gate.stop()
         await server.stop(grace)
+    if not await asyncio.to_thread(registry.close, _LAST_JOBS_SECONDS):
+        # A kernel cannot be interrupted, and Python would wait for it, though no caller is left to take its answers.
+        log.warning("leaving a batch unfinished")
+        os._exit(0)
 
 
 async def _set_health(checks: Any, status: int) -> None:

@@ -63,7 +63,8 @@ class _Stream:
         reader = asyncio.create_task(self._read(messages))
         try:
             while isinstance(job := await self._jobs.get(), asyncio.Future):
-                response, refusal = await job
+                # Were it cancelled with the call, the next job could start before `_ended` is set, and leave a gap.
+                response, refusal = await asyncio.shield(job)
                 if response.batches:
                     yield response
                 if refusal:
