@@ -1,0 +1,40 @@
+"""One real server for the whole run. Tests that stop a server, or need other flags, start their own."""
+
+import grpc
+import pytest
+
+from voronoid_cli.local_server import local_server
+from voronoid_client import Client
+
+pytest.register_assert_rewrite("tests.service.support")
+
+
+@pytest.fixture(scope="session")
+def _shared_server():
+    with local_server() as server:
+        yield server
+
+
+@pytest.fixture
+def server(_shared_server):
+    """It has no models at the start of a test, and must log no fault during it."""
+    logged = len(_shared_server.log())
+    yield _shared_server
+    with Client(_shared_server.address) as client:
+        for name in client.models():
+            client.delete(name)
+    log = _shared_server.log()[logged:]
+    assert not any(sign in log for sign in ("ERROR", "Traceback", "Warning")), log
+
+
+@pytest.fixture
+def client(server):
+    with Client(server.address) as client:
+        yield client
+
+
+@pytest.fixture
+def channel(server):
+    """For raw stubs, with gRPC's default limits, as a caller in another language would have."""
+    with grpc.insecure_channel(server.address, [("grpc.enable_http_proxy", 0)]) as channel:
+        yield channel

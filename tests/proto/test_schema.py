@@ -1,0 +1,68 @@
+"""The .proto files are a complete manual, and match the library's types."""
+
+import subprocess
+import sys
+import typing
+from dataclasses import fields
+
+import pytest
+from google.protobuf.descriptor import FieldDescriptor
+from google.protobuf.descriptor_pb2 import FileDescriptorSet
+
+import voronoid
+from tests.service.support import ROOT
+from voronoid_proto.v1 import models_pb2, monitoring_pb2, vectors_pb2
+
+WIRE_TYPES = {
+    str: FieldDescriptor.TYPE_STRING,
+    int: FieldDescriptor.TYPE_INT64,
+    float: FieldDescriptor.TYPE_DOUBLE,
+    bool: FieldDescriptor.TYPE_BOOL,
+}
+CHILDREN = ("message_type", "nested_type", "field", "oneof_decl", "enum_type", "value", "service", "method")
+
+
+@pytest.mark.parametrize(
+    ("kind", "message", "differing"),
+    [
+        (voronoid.Settings, models_pb2.Settings, set()),
+        (voronoid.ModelInfo, models_pb2.ModelInfo, {"name", "revision"}),
+        (voronoid.Answers, vectors_pb2.Answers, {"rows", "label", "coded_label"}),
+        (voronoid.Candidate, monitoring_pb2.Candidate, set()),
+        (voronoid.Drift, monitoring_pb2.Drift, set()),
+        (voronoid.Shift, monitoring_pb2.Shift, set()),
+    ],
+)
+def test_a_message_has_the_fields_of_the_librarys_type(kind, message, differing):
+    assert {field.name for field in fields(kind)} ^ set(message.DESCRIPTOR.fields_by_name) == differing
+
+
+@pytest.mark.parametrize("setting", fields(voronoid.Settings), ids=lambda setting: setting.name)
+def test_a_setting_keeps_its_type_and_can_be_left_unset(setting):
+    field = models_pb2.Settings.DESCRIPTOR.fields_by_name[setting.name]
+    kind, *_ = typing.get_args(setting.type) or [setting.type]
+    assert field.type == WIRE_TYPES[kind]
+    assert field.has_presence
+
+
+def elements(parent, path, name):
+    """The source path and name of everything that is declared inside `parent`."""
+    for field, children in parent.ListFields():
+        for index, child in enumerate(children if field.name in CHILDREN else ()):
+            # protoc adds a oneof for each optional field, and a message for each map.
+            if not (child.name.startswith("_") or getattr(child.options, "map_entry", False)):
+                place = ((*path, field.number, index), f"{name}.{child.name}")
+                yield place
+                yield from elements(child, *place)
+
+
+def test_every_element_has_a_comment(tmp_path):
+    sources, output = sorted((ROOT / "proto").rglob("*.proto")), tmp_path / "descriptors"
+    flags = [f"-I{ROOT / 'proto'}", "--include_source_info", f"--descriptor_set_out={output}"]
+    subprocess.run([sys.executable, "-m", "grpc_tools.protoc", *flags, *sources], check=True)
+    comments = {}
+    for file in FileDescriptorSet.FromString(output.read_bytes()).file:
+        by_path = {tuple(place.path): place.leading_comments.strip() for place in file.source_code_info.location}
+        comments |= {name: by_path[path] for path, name in elements(file, (), file.package)}
+    assert {"voronoid.v1.VectorService.Learn", "voronoid.v1.UploadModelRequest.Header.size"} <= set(comments)
+    assert [name for name, comment in comments.items() if not comment] == []
