@@ -77,13 +77,24 @@ def test_a_cancelled_stream_never_skips_a_batch_and_learns_the_next(registry):
     async def scenario():
         served, drained = await registry.add("m", new_model), threading.Event()
         async with turn_held(served) as release:
+            submit = served.submit
+
+            def free_the_model(_):
+                release()
+                drained.wait(PATIENCE)
+
+            def submit_at_the_worst_moment(job, brief):
+                # If the job is cancelled, the model becomes free just before the stream hears of it.
+                outcome = submit(job, brief=brief)
+                outcome.add_done_callback(free_the_model)
+                return outcome
+
+            served.submit = submit_at_the_worst_moment
             answering = await started(anext(VectorServicer(registry).LearnStream(messages())))
-            last = served.submit(drained.set, brief=False)
+            last = submit(drained.set, brief=False)
             answering.cancel()
-            # The model becomes free after the cancellation has begun to spread, but before the stream has seen it.
-            loop = asyncio.get_running_loop()
-            loop.call_soon(lambda: (release(), drained.wait(PATIENCE)))
-            await asyncio.wait([answering, last])
+            await asyncio.wait([answering])
+        await last
         assert served.model.info().learned in (0, 1, 3, 7)
 
     asyncio.run(scenario())
