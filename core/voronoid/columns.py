@@ -60,7 +60,10 @@ def as_ids(ids: Any, rows: int) -> list[str] | None:
         return None
     check_count(ids, rows, "ids")
     values = as_list(ids)
-    if not set(map(type, values)) <= {str}:
+    kinds = set(map(type, values))
+    if kinds == {int} and min(values) > -_TOO_MANY_DIGITS and max(values) < _TOO_MANY_DIGITS:
+        values = list(map(str, values))
+    elif not kinds <= {str}:
         values = [_as_id(value, row) for row, value in enumerate(values)]
     if max(map(len, values), default=0) > MAX_TEXT_LENGTH or not _is_unicode("".join(values)):
         row, fault = next((row, fault) for row, fault in enumerate(map(text_fault, values)) if fault)

@@ -55,7 +55,16 @@ def serve(listen: Address, http: Address, max_streams: int, grace: float, announ
     If a batch is still running after the grace, this ends the process instead of returning.
     """
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # until then there is nothing to finish
+    _keep_freed_memory()
     asyncio.run(_serve(listen, http, max_streams, grace, announce))
+
+
+def _keep_freed_memory() -> None:
+    """Without this, glibc gives each message's memory back to the system, and faults it in again for the next.
+
+    It raises its thresholds for that to the size of the largest block that has been freed; see mallopt(3).
+    """
+    bytes(16 * 2**20)
 
 
 async def _serve(listen: Address, http: Address, max_streams: int, grace: float, announce: Announce) -> None:

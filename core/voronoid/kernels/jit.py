@@ -27,8 +27,16 @@ class _PackageCache(FunctionCache):
         super().__init__(function)
         self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, _SOURCE_DIGEST)
 
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # a file that a power cut left short can fail to unpickle in many ways
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
     def save_overload(self, sig: Any, data: Any) -> None:
-        with contextlib.suppress(OSError):  # a full disk costs only the next start
+        with contextlib.suppress(Exception):  # a full disk or a damaged index costs only the next start
             super().save_overload(sig, data)
 
 

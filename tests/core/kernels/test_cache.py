@@ -53,3 +53,11 @@ def test_the_cache_goes_to_the_home_folder_if_the_package_is_read_only(sandbox):
 def test_a_full_disk_costs_only_the_cache(sandbox):
     assert call(sandbox, "import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (10, 10))") == "1 compiled"
     assert sandbox.cache_files() == []
+
+
+@pytest.mark.parametrize("suffix", [".nbi", ".nbc"])
+def test_a_damaged_cache_is_compiled_again(sandbox, suffix):
+    call(sandbox)
+    (path,) = (path for path in sandbox.cache_files() if path.suffix == suffix)
+    path.write_bytes(b"")
+    assert [call(sandbox), call(sandbox)] == ["1 compiled", "1 cached"]
