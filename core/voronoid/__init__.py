@@ -3,7 +3,19 @@
 from typing import TYPE_CHECKING, Any
 
 from voronoid.errors import InvalidInput
-from voronoid.results import Answers, Candidate, Drift, ModelInfo, Neurons, Promotion, Shift
+from voronoid.results import (
+    Answers,
+    Candidate,
+    Drift,
+    Evaluation,
+    Fit,
+    MapTables,
+    ModelInfo,
+    Neurons,
+    Promotion,
+    Shift,
+    Status,
+)
 from voronoid.settings import Settings
 
 if TYPE_CHECKING:
@@ -14,13 +26,17 @@ __all__ = [
     "Answers",
     "Candidate",
     "Drift",
+    "Evaluation",
+    "Fit",
     "InvalidInput",
+    "MapTables",
     "Model",
     "ModelInfo",
     "Neurons",
     "Promotion",
     "Settings",
     "Shift",
+    "Status",
 ]
 
 

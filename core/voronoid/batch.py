@@ -11,15 +11,16 @@ from voronoid.kernels.distinct import number_rows
 from voronoid.kernels.points import Batch, measure_rows
 from voronoid.labels import LabelBook, LabelColumn, as_labels
 from voronoid.limits import MAX_LABELS
+from voronoid.settings import Settings
 from voronoid.vectors import unusable_row
 
 
-def make_batch(x: Floats, cosine: bool, labels: Any, book: LabelBook, name: str = "labels") -> Batch:
+def make_batch(x: Floats, settings: Settings, labels: Any, book: LabelBook, name: str = "labels") -> Batch:
     """Check the rows, then the labels. New labels enter the book, so nothing may be refused after this."""
     factors = np.empty(len(x))
-    bad_row = measure_rows(x, cosine, factors)
+    bad_row = measure_rows(x, settings.cosine, settings.allow_missing, factors)
     if bad_row != NONE:
-        raise unusable_row(x, bad_row)
+        raise unusable_row(x, bad_row, settings.allow_missing, features=settings.feature_names)
     column = as_labels(_numbered(labels, len(x), name), len(x), name)
     return Batch(x, factors, np.full(len(x), NONE, np.int32) if column is None else book.encode(column, name))
 

@@ -77,9 +77,9 @@ def note_example_ids(groups: Groups, known: ExampleIds, ids: list[str], observed
 
 
 def describe(
-    groups: Groups, slots: Longs, centres: Output, known: ExampleIds, label_table: NDArray[np.object_], dim: int
+    groups: Groups, slots: Longs, nearest: Longs, labels: NDArray[np.object_], known: ExampleIds, dim: int
 ) -> list[Candidate]:
-    """Best supported first."""
+    """Best supported first. `nearest` and `labels` are those of the neuron nearest to each."""
     candidates = [
         Candidate(
             id=int(groups.book.ids[slot]),
@@ -89,8 +89,8 @@ def describe(
             first_seen=int(group["first_seen"]),
             last_seen=int(group["last_seen"]),
             nearest_neuron=int(winner),
-            nearest_label=label_table[label],
+            nearest_label=label,
         )
-        for slot, group, winner, label in zip(slots, groups.groups[slots], centres.winner, centres.label, strict=True)
+        for slot, group, winner, label in zip(slots, groups.groups[slots], nearest, labels, strict=True)
     ]
     return sorted(candidates, key=lambda candidate: (-candidate.support, candidate.id))

@@ -2,14 +2,14 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from voronoid.columns import as_list, check_count, is_whole, text_fault
+from voronoid.columns import as_ids, as_list, check_count, is_whole, text_fault
 from voronoid.errors import InvalidInput, quoted
 from voronoid.limits import MAX_LABELS
 
@@ -78,6 +78,16 @@ def as_labels(labels: Any, rows: int, name: str = "labels") -> LabelColumn | Non
     return column
 
 
+def as_feedback(ids: Any, labels: Any) -> tuple[list[str], LabelColumn]:
+    """Check the arguments of `feedback`: a label for each id."""
+    row_ids = as_ids(ids, len(ids) if isinstance(ids, Sized) and getattr(ids, "shape", None) != () else 0)
+    if row_ids is None or (column := as_labels(labels, len(row_ids))) is None:
+        raise InvalidInput("feedback needs ids, and a label for each")
+    if NO_LABEL in column.codes:
+        raise InvalidInput(f"labels: row {column.codes.argmin()} has no label; feedback needs one for each id")
+    return row_ids, column
+
+
 def _code_list(values: list[Any], name: str) -> LabelColumn:
     code_of: dict[Any, int] = defaultdict(itertools.count().__next__, {None: NO_LABEL})
     try:
@@ -139,15 +149,17 @@ class LabelBook:
         codes = np.array([self._code_of.get(label, NO_LABEL) for label in labels], np.int32)
         return codes.take(column.codes)
 
+    def check_type(self, column: LabelColumn, name: str = "labels") -> None:
+        first = column.table[0]
+        if len(self) and first is not None and isinstance(first, str) != isinstance(self.table[0], str):
+            kind = "text" if isinstance(self.table[0], str) else "whole numbers"
+            raise InvalidInput(f"{name}: {_where(column, first)} is {quoted(first)}, but the model's labels are {kind}")
+
     def _admit(self, column: LabelColumn, name: str) -> None:
         # The whole table is checked, so that a batch sent in parts is refused at its first part.
         new = [label for label in dict.fromkeys(column.labels) if label not in self._code_of]
         check_labels(column, new, name)
-        if len(self) and isinstance(new[0], str) != isinstance(self.table[0], str):
-            kind = "text" if isinstance(self.table[0], str) else "whole numbers"
-            raise InvalidInput(
-                f"{name}: {_where(column, new[0])} is {quoted(new[0])}, but the model's labels are {kind}"
-            )
+        self.check_type(column, name)
         if len(self) + len(new) > MAX_LABELS:
             raise InvalidInput(f"{name} would bring the model past the limit of {MAX_LABELS:,} different labels")
         in_order = column.table[column.codes[np.sort(np.unique(column.codes, return_index=True)[1])]]

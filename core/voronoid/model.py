@@ -7,27 +7,43 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from voronoid import candidates, drift, model_file, novelty
+from voronoid import candidates, drift, evaluation, model_file, novelty, starts
+from voronoid.allowed import FLAG, whole
 from voronoid.atomic import PathLike, replacing
-from voronoid.batch import make_batch
 from voronoid.columns import as_ids
-from voronoid.kernels.arrays import Floats, Longs
-from voronoid.kernels.codebook import NONE, span, used_slots
-from voronoid.kernels.loop import Output, insert, new_output, run
-from voronoid.kernels.points import Batch
-from voronoid.labels import Label, LabelBook, LabelColumn
-from voronoid.results import Answers, Candidate, Drift, ModelInfo, Neurons, Promotion, Readings
-from voronoid.settings import resolve
+from voronoid.defaults import resolve
+from voronoid.engine import Engine
+from voronoid.errors import InvalidInput
+from voronoid.feedback import take_feedback
+from voronoid.kernels import scorecard
+from voronoid.kernels.codebook import NONE, span
+from voronoid.kernels.layer import GIVEN, GROWN, PROMOTED
+from voronoid.labels import NO_LABEL, Label, LabelColumn, as_feedback, as_labels
+from voronoid.maps import map_tables
+from voronoid.pending import Pending
+from voronoid.results import (
+    Answers,
+    Candidate,
+    Drift,
+    Evaluation,
+    Fit,
+    MapTables,
+    ModelInfo,
+    Neurons,
+    Promotion,
+    Readings,
+    Status,
+)
 from voronoid.state import new_state
 from voronoid.vectors import as_vectors
 
 
 class Model:
-    """A Kohonen layer or an LVQ classifier that learns from a stream.
+    """A Kohonen layer, a self-organizing map or an LVQ classifier that learns from a stream.
 
-    `kind` is "kohonen" or "lvq". Give `dim`, or `weights` to start from a codebook; `docs/library.md` lists the other
-    settings. Results never depend on how the stream is cut into calls. A model can be shared between threads, whose
-    calls take turns.
+    `kind` is "kohonen", "som" or "lvq". Give `dim`, or `weights` to start from a codebook; `docs/settings.md` lists
+    the other settings. Results never depend on how the stream is cut into calls. A model can be shared between
+    threads, whose calls take turns.
 
     >>> model = Model("lvq", dim=2)
     >>> model.learn([[0, 0], [9, 9], [1, 0]], labels=["low", "high", "low"]).label.tolist()
@@ -37,13 +53,15 @@ class Model:
     """
 
     def __init__(self, kind: str, **settings: Any) -> None:
-        resolved, start = resolve(kind, settings)
-        self._adopt(model_file.Contents(resolved, new_state(resolved, from_stream=start is None), LabelBook(), {}))
-        if start:
-            self._insert(start.weights, start.labels, "weight_labels")
+        resolved, codebook = resolve(kind, settings)
+        self._adopt(Engine(resolved, new_state(resolved), Pending(resolved)))
+        if codebook:
+            self._engine.insert(codebook.weights, codebook.labels, GIVEN, "weight_labels")
+        elif resolved.start == "random":
+            self._engine.insert(starts.random_unit_vectors(resolved), None, GROWN)
 
-    def _adopt(self, contents: model_file.Contents) -> None:
-        self._settings, self._state, self._labels, self._example_ids = contents
+    def _adopt(self, engine: Engine) -> None:
+        self._engine, self._settings, self._state = engine, engine.settings, engine.state
         self._lock = threading.Lock()
 
     def __repr__(self) -> str:
@@ -63,56 +81,71 @@ class Model:
         return self._take(x, None, ids, learn=False, observe=observe)
 
     def _take(self, x: ArrayLike, labels: Any, ids: Any, learn: bool, observe: bool) -> Answers:
-        vectors = as_vectors(x, self._settings.dim)
+        engine, vectors = self._engine, as_vectors(x, self._settings.dim)
         row_ids = as_ids(ids, len(vectors))
         with self._lock:
-            batch = make_batch(vectors, self._settings.cosine, labels, self._labels)
-            out = new_output(len(vectors))
-            if observe:
-                self._run_observed(batch, out, row_ids, learn)
-            else:
-                run(self._state, batch, out, 0, len(vectors), learn, False)
-            label = LabelColumn(self._labels.table, out.label)
+            out = engine.run(engine.batch(vectors, labels), learn=learn, observe=bool(observe), ids=row_ids)
+            label = LabelColumn(engine.labels.table, out.label)
         return Answers(out.winner, out.runner_up, out.activation, out.novelty, out.novel, out.confidence, label)
 
-    def _run_observed(self, batch: Batch, out: Output, ids: list[str] | None, learn: bool) -> None:
-        """Reviews fall at fixed counts of vectors, so the batch is run in stretches that end there."""
-        state, start, rows = self._state, 0, len(batch.x)
-        observed_before = int(state.counts["observed"][0])
-        while start < rows:
-            room = min(novelty.rows_until_review(state.calibration), drift.rows_until_review(state.watch))
-            stop = min(rows, start + room)
-            run(state, batch, out, start, stop, learn, True)
-            if stop - start == room:
-                self._review()
-            start = stop
-        if ids is not None and out.novel.any():
-            candidates.note_example_ids(state.groups, self._example_ids, ids, observed_before)
+    def feedback(self, ids: Any, labels: Any) -> list[Status]:
+        """Give labels to rows that were sent with these ids, or correct the ones they had. Return a status for each."""
+        row_ids, column = as_feedback(ids, labels)
+        with self._lock:
+            return take_feedback(self._engine, row_ids, column)
 
-    def _review(self) -> None:
-        state = self._state
-        if novelty.rows_until_review(state.calibration) == 0:
-            novelty.review(state.calibration, self._settings.flag_rate)
-            self._mark_covered_candidates()
-        if drift.rows_until_review(state.watch) == 0:
-            drift.review(state.watch, state.layer, state.wins, self._settings.seed)
+    def fit(
+        self,
+        x: ArrayLike,
+        labels: Any = None,
+        *,
+        epochs: int | None = None,
+        per_epoch: bool = False,
+        progress: bool | None = None,
+    ) -> Fit:
+        """Learn a finished data set in shuffled epochs, until the weights settle or for at most `epochs`.
+
+        With `per_epoch`, a Kohonen layer or a map moves once an epoch, by the mean correction. The progress bar shows
+        on a terminal, unless `progress` says otherwise. Monitoring starts afresh, with novelty calibrated on rows that
+        were held back at first.
+        """
+        from voronoid.fitting import fit  # tqdm takes a while to import
+
+        vectors = as_vectors(x, self._settings.dim)
+        column = as_labels(labels, len(vectors))
+        most = None if epochs is None else whole(1, 10**9).check("epochs", epochs)
+        if len(vectors) == 0:
+            raise InvalidInput("x has no rows")
+        if FLAG.check("per_epoch", per_epoch) and self._settings.kind == "lvq":
+            raise InvalidInput("per_epoch does not apply to an lvq model")
+        if self._settings.kind == "lvq" and (column is None or np.all(column.codes == NO_LABEL)):
+            raise InvalidInput("an lvq model needs labels to fit")
+        with self._lock:
+            return fit(self._engine, self._engine.batch(vectors, column), most, bool(per_epoch), progress)
+
+    def evaluate(self, x: ArrayLike, labels: Any = None) -> Evaluation:
+        """Score the model on these rows, in its own metric. This leaves no trace."""
+        vectors = as_vectors(x, self._settings.dim)
+        column = as_labels(labels, len(vectors))
+        with self._lock:
+            return evaluation.evaluate(self._engine, vectors, column)
 
     def candidates(self) -> list[Candidate]:
         """The groups of flagged inputs that wait for review, best supported first."""
         with self._lock:
-            groups, dim = self._state.groups, self._settings.dim
+            engine, groups = self._engine, self._state.groups
             slots = candidates.ready_slots(groups)
-            return candidates.describe(
-                groups, slots, self._answer_centres(slots), self._example_ids, self._labels.table, dim
-            )
+            nearest = engine.answer(engine.batch(engine.centres(slots))).winner
+            labels = engine.labels.table[self._state.layer.neurons["label"][engine.slots_of(nearest)]]
+            return candidates.describe(groups, slots, nearest, labels, engine.example_ids, self._settings.dim)
 
     def promote(self, candidate_id: int, label: Label | None = None) -> Promotion:
-        """Put a neuron at a candidate's centre. In a full model, the neuron that has been idle longest gives way."""
+        """Put a neuron at a candidate's centre. In a full model, the least useful neuron gives way."""
         with self._lock:
-            slot = candidates.find(self._state.groups, candidate_id)
-            replaced = int(self._insert(self._centres(slot), [label], "label")[0])
+            engine, slot = self._engine, candidates.find(self._state.groups, candidate_id)
+            replaced = int(engine.insert(engine.centres(slot), [label], PROMOTED, "label")[0])
             candidates.release(self._state.groups, slot)
-            self._mark_covered_candidates()
+            engine.mark_covered_candidates()
             return Promotion(int(self._state.layer.status["next_id"][0]) - 1, None if replaced == NONE else replaced)
 
     def dismiss(self, candidate_id: int) -> None:
@@ -120,70 +153,59 @@ class Model:
         with self._lock:
             candidates.dismiss(self._state.groups, candidates.find(self._state.groups, candidate_id))
 
-    def _insert(self, vectors: Floats, labels: Any, name: str) -> Longs:
-        replaced = np.empty(len(vectors), np.int64)
-        insert(self._state, make_batch(vectors, self._settings.cosine, labels, self._labels, name), replaced)
-        return replaced
-
-    def _centres(self, slots: Longs | int) -> Floats:
-        return as_vectors(self._state.groups.book.vectors[slots, : self._settings.dim], self._settings.dim)
-
-    def _answer_centres(self, slots: Longs) -> Output:
-        out = new_output(len(slots))
-        batch = make_batch(self._centres(slots), self._settings.cosine, None, self._labels)
-        run(self._state, batch, out, 0, len(slots), False, False)
-        return out
-
-    def _mark_covered_candidates(self) -> None:
-        slots = candidates.reviewable_slots(self._state.groups)
-        if len(slots):
-            candidates.mark_covered(self._state.groups, slots, self._answer_centres(slots))
-
     def drift(self) -> Drift:
         """How the latest window of traffic compares with the reference."""
         with self._lock:
-            return drift.report(self._state.watch, drift.largest_shifts(self._state.watch, self._labels.table))
+            return drift.report(self._state.watch, drift.largest_shifts(self._state.watch, self._engine.labels.table))
 
     def rebaseline(self) -> None:
         """Take the next vectors as the new normal. Novelty and drift are not ready until they have seen enough."""
         with self._lock:
-            state = self._state
-            novelty.restart(state.calibration)
-            drift.restart(state.watch, settled=span(state.layer.book) >= (self._settings.neurons or 1))
-            self._review()
+            self._engine.rebaseline()
 
     def neurons(self) -> Neurons:
-        """A copy of the ids, weights and labels of all neurons, taken at one moment."""
+        """A copy of the ids, weights, labels and hits of all neurons, taken at one moment."""
         with self._lock:
-            layer, dim = self._state.layer, self._settings.dim
-            slots = used_slots(layer.book)
-            labels = LabelColumn(self._labels.table, layer.neurons["label"][slots])
-            return Neurons(
-                layer.book.ids[slots], layer.book.vectors[slots, :dim], labels, layer.book.metric[:dim].copy()
-            )
+            return self._engine.neurons()
 
     @property
     def weights(self) -> NDArray[np.float32]:
-        """One row a neuron, in the input's units, ordered as `neuron_ids`."""
+        """One row a neuron, in the input's units, ordered as `neuron_ids`. A map's neurons go row by row."""
         return self.neurons().weights
 
     @property
     def neuron_ids(self) -> NDArray[np.int64]:
         return self.neurons().ids
 
+    def relevances(self) -> dict[str | int, float]:
+        """How much each feature counts in the distance, beyond its scale, by name or else by column. The mean is 1."""
+        return self.neurons().named_relevances(self._settings)
+
+    def map(self) -> MapTables:
+        """A map's hits, U-matrix and clusters, each in the shape of its grid."""
+        return map_tables(self._settings, self.neurons())
+
     def info(self) -> ModelInfo:
         """Settings and counts. This never waits: while another thread runs a batch, it shows the progress so far."""
         state = self._state
         learned, observed, flagged = state.counts[0].item()
+        judged, correct, _ = state.verdicts[scorecard.EVER].item()
+        errors = state.errors.copy()
         return ModelInfo(
             settings=self._settings,
             neurons=span(state.layer.book),
-            labels=len(self._labels),
+            labels=len(self._engine.labels),
             learned=learned,
             observed=observed,
             flagged=flagged,
             candidates=len(candidates.ready_slots(state.groups)),
             novelty_ready=novelty.is_ready(state.calibration),
+            pending=len(self._engine.pending),
+            judged=judged,
+            correct=int(correct),
+            recent_accuracy=scorecard.recent_mean(state.verdicts.copy()),
+            mean_error=scorecard.recent_mean(errors),
+            largest_error=scorecard.recent_largest(errors),
         )
 
     def readings(self) -> Readings:
@@ -197,9 +219,7 @@ class Model:
             with replacing(target) as file:
                 return self.save(file)
         with self._lock:
-            return model_file.write(
-                target, model_file.Contents(self._settings, self._state, self._labels, self._example_ids)
-            )
+            return model_file.write(target, self._engine)
 
     @classmethod
     def load(cls, source: PathLike | BinaryIO) -> Self:

@@ -3,46 +3,42 @@
 import json
 import zipfile
 from dataclasses import asdict
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
 
-from voronoid.candidates import ExampleIds, live_example_ids
+from voronoid.candidates import live_example_ids
 from voronoid.columns import as_ids
+from voronoid.defaults import stored_settings
+from voronoid.engine import Engine
 from voronoid.errors import InvalidInput, quoted
-from voronoid.kernels.loop import State
 from voronoid.labels import LabelBook, as_labels
 from voronoid.limits import MAX_STATE_BYTES
-from voronoid.settings import Settings, resolve
-from voronoid.state import named_arrays, restore
+from voronoid.pending import Pending
+from voronoid.restoring import restore
+from voronoid.state import new_state
+from voronoid.stored import named_arrays
 
 FORMAT = "voronoid-model"
 VERSION = 1
-
-
-class Contents(NamedTuple):
-    settings: Settings
-    state: State
-    labels: LabelBook
-    example_ids: ExampleIds
 
 
 def _as_bytes(value: Any) -> NDArray[np.uint8]:
     return np.frombuffer(json.dumps(value).encode(), np.uint8)
 
 
-def write(file: BinaryIO, contents: Contents) -> None:
-    settings, state, labels, example_ids = contents
+def write(file: BinaryIO, engine: Engine) -> None:
     arrays: dict[str, Any] = {
-        "header": _as_bytes({"format": FORMAT, "version": VERSION, "settings": asdict(settings)}),
-        "labels": _as_bytes(labels.table[:-1].tolist()),
-        "example_ids": _as_bytes(live_example_ids(state.groups, example_ids)),
+        "header": _as_bytes({"format": FORMAT, "version": VERSION, "settings": asdict(engine.settings)}),
+        "labels": _as_bytes(engine.labels.table[:-1].tolist()),
+        "example_ids": _as_bytes(live_example_ids(engine.state.groups, engine.example_ids)),
+        "pending_ids": _as_bytes(list(engine.pending.ids)),
     }
-    np.savez(file, allow_pickle=False, **arrays, **named_arrays(state, settings.dim, len(labels)))
+    np.savez(file, allow_pickle=False, **arrays, **dict(named_arrays(engine)))
 
 
-def read(file: BinaryIO, name: str) -> Contents:
+def read(file: BinaryIO, name: str) -> Engine:
     if not file.seekable():
         raise InvalidInput(f"cannot load {name}: the file is not seekable; read it into an io.BytesIO first")
     try:
@@ -54,7 +50,7 @@ def read(file: BinaryIO, name: str) -> Contents:
         raise InvalidInput(f"cannot load {name}: it is damaged, or is not a Voronoid model file") from error
 
 
-def _read_archive(archive: zipfile.ZipFile) -> Contents:
+def _read_archive(archive: zipfile.ZipFile) -> Engine:
     size = sum(member.file_size for member in archive.infolist())
     if size > MAX_STATE_BYTES:
         raise InvalidInput(f"it unpacks to {size:,} bytes; the limit is {MAX_STATE_BYTES:,}")
@@ -71,11 +67,16 @@ def _read_archive(archive: zipfile.ZipFile) -> Contents:
         raise InvalidInput("it is not a Voronoid model file")
     if header["version"] != VERSION:
         raise InvalidInput(f"it has format version {quoted(header['version'])}, and this release reads {VERSION}")
-    keywords = dict(header["settings"])
-    settings, _ = resolve(keywords.pop("kind"), keywords)
+    settings = stored_settings(header["settings"])
 
     labels = json.loads(array("labels").tobytes())
     as_labels(labels, len(set(labels) - {None}))
     examples = json.loads(array("example_ids").tobytes())
     example_ids = dict(zip(map(int, examples), as_ids(examples.values(), len(examples)) or [], strict=True))
-    return Contents(settings, restore(settings, len(labels), array), LabelBook(labels), example_ids)
+    engine = Engine(settings, new_state(settings), Pending(settings), LabelBook(labels), example_ids)
+    restore(engine, array)
+    pending_ids = json.loads(array("pending_ids").tobytes())
+    engine.pending.ids.extend(as_ids(pending_ids, len(pending_ids)) or [])
+    if len(pending_ids) != min(engine.pending.issued[0], engine.pending.ids.maxlen or 0):
+        raise InvalidInput("pending_ids does not match pending.issued")
+    return engine

@@ -49,11 +49,30 @@ def review(calibration: Calibration, flag_rate: float) -> None:
     status["admitted"] += len(admitted)
 
     # A young model improves quickly, so only the newer half of its history counts, and rounds are short.
-    least = max(math.ceil(_FIRST_FLAGS / flag_rate), 2 * STRETCH)
+    least = _least_sample(flag_rate)
     if len(admitted) and len(ordinary) >= least:
         _rank(calibration, status, np.sort(ordinary[-max(least, status["admitted"] // 2) :]), flag_rate)
     status["waiting"] = 0
     status["review_at"] = min(round_up(status["admitted"] // 8 + 1, STRETCH), len(calibration.recent))
+
+
+def rows_to_hold_back(rows: int, flag_rate: float) -> int:
+    """How much of a data set `fit` calibrates on. None of it, if it is too small to show where the tail begins."""
+    held = min(max(rows // 5, min(rows // 3, _least_sample(flag_rate))), math.ceil(_SETTLED_FLAGS / flag_rate))
+    return held if held >= max(0.5 / flag_rate, 20) else 0
+
+
+def calibrate_on(calibration: Calibration, distances: Doubles, flag_rate: float) -> None:
+    """After a restart, take these as ordinary."""
+    status, distances = calibration.status[0], distances[np.isfinite(distances)]
+    if len(distances):
+        calibration.ordinary[: len(distances)], status["admitted"] = distances, len(distances)
+        _rank(calibration, status, np.sort(distances), flag_rate)
+        status["ceiling"] = np.inf  # live traffic sets it
+
+
+def _least_sample(flag_rate: float) -> int:
+    return max(math.ceil(_FIRST_FLAGS / flag_rate), 2 * STRETCH)
 
 
 def _admissible(calibration: Calibration, status: Record, flag_rate: float) -> Doubles:

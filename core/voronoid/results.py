@@ -1,6 +1,9 @@
 """What a model returns, in process or over the wire. Times are counts of observed vectors."""
 
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from enum import StrEnum
 from functools import cached_property
 
 import numpy as np
@@ -25,12 +28,12 @@ class Answers:
     novel: NDArray[np.bool_]
     """Whether the row is flagged."""
     confidence: NDArray[np.float32]
-    """How often the winner's label has been right lately; NaN without a label."""
+    """The chance that `label` is right; NaN without a label."""
     coded_label: LabelColumn = field(repr=False)
 
     @cached_property
     def label(self) -> NDArray[np.object_]:
-        """The winner's label, or None."""
+        """The winner's label or, under the adaptive rule, the likeliest one nearby; None if there is none."""
         return self.coded_label.decode()
 
     def __len__(self) -> int:
@@ -44,12 +47,96 @@ class ModelInfo:
     labels: int
     """How many different labels the model has seen."""
     learned: int
-    """Vectors that `learn` accepted."""
+    """Vectors that `learn`, `feedback` or `fit` accepted."""
     observed: int
     """Vectors that were monitored."""
     flagged: int
     candidates: int
     novelty_ready: bool
+    pending: int
+    """Rows that `feedback` can still reach."""
+    judged: int
+    """Answers that were then given a label, in `learn` or by `feedback`."""
+    correct: int
+    recent_accuracy: float | None
+    """Over the latest 1,000 to 2,000 judged answers."""
+    mean_error: float | None
+    """The mean distance to the winner, over the latest 1,000 to 2,000 observed vectors."""
+    largest_error: float | None
+
+    @property
+    def accuracy(self) -> float | None:
+        """Test-then-train, over the whole stream."""
+        return self.correct / self.judged if self.judged else None
+
+
+class Status(StrEnum):
+    """What `feedback` did with an id."""
+
+    LEARNED = "learned"
+    CORRECTED = "corrected"
+    REPEATED = "repeated"
+    UNKNOWN = "unknown"
+    EXPIRED = "expired"
+
+
+@dataclass(frozen=True)
+class Fit:
+    epochs: int
+    settled: bool
+    """False if `epochs` ran out, or the weights stopped slowing down, as they do at a constant rate."""
+    mean_error: float
+    """On the rows that were fitted."""
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """An error is the distance from a row to its winner. Errors are None if there is no row or no neuron."""
+
+    rows: int
+    mean_error: float | None
+    largest_error: float | None
+    topographic_error: float | None
+    """Maps only: the share of rows whose two best units are not adjacent."""
+    outcomes: dict[tuple[Label, Label | None], int] = field(repr=False)
+    """Labelled rows, by true label and answer."""
+
+    @property
+    def accuracy(self) -> float | None:
+        """The share of labelled rows that were answered right."""
+        right = sum(count for (truth, answer), count in self.outcomes.items() if truth == answer)
+        return right / sum(self.outcomes.values()) if self.outcomes else None
+
+    @cached_property
+    def labels(self) -> list[Label | None]:
+        """The order of the confusion matrix: sorted, and then None if that was ever the answer."""
+        return sorted({label for pair in self.outcomes for label in pair}, key=lambda label: (label is None, label))
+
+    @cached_property
+    def confusion(self) -> NDArray[np.int64]:
+        """A row for each true label, and a column for each answer."""
+        place = {label: at for at, label in enumerate(self.labels)}
+        matrix = np.zeros((len(place), len(place)), np.int64)
+        for (truth, answer), count in self.outcomes.items():
+            matrix[place[truth], place[answer]] = count
+        return matrix
+
+    @staticmethod
+    def combine(parts: Sequence["Evaluation"]) -> "Evaluation":
+        """The evaluation of all their rows together."""
+        if len(parts) == 1:
+            return parts[0]
+
+        def mean(name: str) -> float | None:
+            known = [(getattr(part, name), part.rows) for part in parts if getattr(part, name) is not None]
+            return sum(value * rows for value, rows in known) / sum(rows for _, rows in known) if known else None
+
+        outcomes: Counter[tuple[Label, Label | None]] = Counter()
+        for part in parts:
+            outcomes.update(part.outcomes)
+        largest = max((part.largest_error for part in parts if part.largest_error is not None), default=None)
+        rows = sum(part.rows for part in parts)
+        return Evaluation(rows, mean("mean_error"), largest, mean("topographic_error"), dict(outcomes))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,12 +194,32 @@ class Neurons:
     ids: NDArray[np.int64]
     weights: NDArray[np.float32]
     coded_labels: LabelColumn = field(repr=False)
+    hits: NDArray[np.int64]
+    """Rows won since the neuron was made, or since the last `fit` and with its rows."""
     feature_weights: NDArray[np.float64]
     """By feature: the squared distance is the sum of feature_weights * (x - w)^2."""
+    relevances: NDArray[np.float64]
+    """By feature: the part of its weight that was learned from the labels."""
 
     @cached_property
     def labels(self) -> NDArray[np.object_]:
         return self.coded_labels.decode()
+
+    def named_relevances(self, settings: Settings) -> dict[str | int, float]:
+        return {settings.feature(column): value for column, value in enumerate(self.relevances.tolist())}
+
+
+@dataclass(frozen=True, eq=False)
+class MapTables:
+    """Each has the shape of the grid."""
+
+    neuron_ids: NDArray[np.int64]
+    """-1 where the map is not filled yet."""
+    hits: NDArray[np.int64]
+    u_matrix: NDArray[np.float64]
+    """The mean distance from each unit's weights to those of its neighbours."""
+    clusters: NDArray[np.int64]
+    """The peak of `hits` that each unit belongs to, numbered from the highest; -1 for a unit with no hits."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """Checks a caller's vectors, and rounds them to float32."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -53,20 +54,35 @@ def _name_ragged_row(rows: Any, dim: int | None, name: str) -> str:
     return f"{name} must be rows of numbers, with nothing nested deeper"
 
 
-def check_rows(x: NDArray[np.float32], cosine: bool, name: str = "x") -> None:
+def check_rows(
+    x: NDArray[np.float32],
+    cosine: bool,
+    allow_missing: bool = False,
+    name: str = "x",
+    features: Sequence[str] | None = None,
+) -> None:
     """Raise for the first row that is not finite or, under the cosine metric, has no direction."""
     step = _CHECKED_AT_ONCE // x.shape[1]
     for start in range(0, len(x), step):
         rows = x[start : start + step]
-        if np.isfinite(rows).all() and (not cosine or rows.any(axis=1).all()):
+        finite = np.isfinite(rows)
+        if finite.all() and (not cosine or rows.any(axis=1).all()):
             continue
-        usable = np.isfinite(rows).all(axis=1) & (rows.any(axis=1) | (not cosine))
-        raise unusable_row(x, start + int(usable.argmin()), name)
+        telling = finite & (rows != 0) if cosine else finite
+        usable = (~np.isinf(rows) if allow_missing else finite).all(axis=1) & telling.any(axis=1)
+        if not usable.all():
+            raise unusable_row(x, start + int(usable.argmin()), allow_missing, name, features)
 
 
-def unusable_row(x: NDArray[np.float32], row: int, name: str = "x") -> InvalidInput:
-    columns = np.flatnonzero(~np.isfinite(x[row]))
-    if len(columns) == 0:
-        return InvalidInput(f"{name}: row {row} is a zero vector, which has no direction under the cosine metric")
-    cause = "NaN" if np.isnan(x[row, columns[0]]) else "infinity, or a number too large for float32,"
-    return InvalidInput(f"{name}: row {row} has {cause} in column {columns[0]}")
+def unusable_row(
+    x: NDArray[np.float32], row: int, allow_missing: bool, name: str = "x", features: Sequence[str] | None = None
+) -> InvalidInput:
+    columns = np.flatnonzero(np.isinf(x[row]) if allow_missing else ~np.isfinite(x[row]))
+    if len(columns):
+        column = int(columns[0])
+        cause = "NaN" if np.isnan(x[row, column]) else "infinity, or a number too large for float32,"
+        feature = f" ({quoted(features[column])})" if features else ""
+        return InvalidInput(f"{name}: row {row} has {cause} in column {column}{feature}")
+    if np.isnan(x[row]).all():
+        return InvalidInput(f"{name}: row {row} has no values; every one is missing")
+    return InvalidInput(f"{name}: row {row} is a zero vector, which has no direction under the cosine metric")

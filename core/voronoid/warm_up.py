@@ -11,3 +11,4 @@ def warm_up() -> None:
     model = Model("lvq", weights=labels[:, None], weight_labels=labels, baseline_size=20)
     model.rebaseline()
     model.learn(labels[:, None], labels)
+    model.fit(labels[:, None], labels, epochs=1, progress=False)

@@ -8,8 +8,8 @@ from typing import Any, BinaryIO, Self
 from voronoid import InvalidInput, ModelInfo
 from voronoid.atomic import PathLike
 from voronoid.columns import text_fault
+from voronoid.defaults import resolve
 from voronoid.errors import quoted
-from voronoid.settings import resolve
 from voronoid_client.connection import Connection
 from voronoid_client.remote import RemoteModel
 from voronoid_proto import codec, reports

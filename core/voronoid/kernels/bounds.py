@@ -36,6 +36,7 @@ STEPS = 32_700
 _REACH = 1e15  # coordinates are clamped here: nothing overflows, and clamping only shortens distances
 _UNDERFLOW = 1e-24  # more than all that can be lost to underflow
 _EMPTY = 1e37  # the bound of an empty slot, above every real one
+UNBOUNDED = -1e35  # the squared length given to a point with missing components, so that no slot is ruled out
 _ROUNDER = 1.5 * 2**23  # adding this leaves the nearest whole number in the low bits of a float32
 _SPARE = MAX_BLOCK
 _WASTE_PER_SLOT = 32  # several times the cost of a rebuild, so that rebuilding in vain adds little
@@ -57,7 +58,8 @@ def is_behind(book: Codebook) -> bool:
 @inline
 def _frame(index: Index, values: Vector, row: int, j: int, squares: Vector) -> Vector:
     shifted = narrow((values - load(index.centre, j)) * load(index.stretch, j))
-    shifted = maximum(minimum(shifted, _REACH), -_REACH)
+    reach = splat(np.float32(_REACH))
+    shifted = maximum(reach * -1, minimum(reach, shifted))  # in this order, NaN stays
     store(index.framed, (row, j), shifted)
     return multiply_add(shifted, shifted, squares)
 
@@ -117,7 +119,8 @@ def _update_index(book: Codebook, points: Doubles, row: int) -> None:
     if status.waste > _WASTE_PER_SLOT * status.span:
         # Bounds are tight near the centre, so move it to where the traffic is.
         for j in range(len(index.centre)):
-            index.centre[j] = points[row, j]
+            if not np.isnan(points[row, j]):
+                index.centre[j] = points[row, j]
         status.gain, status.waste, status.indexed = 1 / status.wasted_at, 0, 0
     for j in range(len(index.centre)):
         index.stretch[j] = np.sqrt(book.metric[j]) * np.sqrt(status.gain)
@@ -140,6 +143,8 @@ def multiply_block(book: Codebook, points: Doubles, first_row: int, rows: int) -
         index.query_norms[row] = total(squares)
     for row in range(first_row, first_row + rows):  # a loop of its own, so that the square roots overlap
         index.query_norms[row], index.query_scales[row] = _round(book, row, index.query_norms[row])
+        if np.isnan(index.query_norms[row]):
+            index.query_norms[row], index.query_scales[row] = UNBOUNDED, 0.0
 
     pairs = index.panels.shape[1]
     for panel in range(status.indexed // PANEL):

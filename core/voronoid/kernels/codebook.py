@@ -18,7 +18,7 @@ from voronoid.kernels.arrays import (
 )
 from voronoid.kernels.cpu import LANES, PANEL, TILE_ROWS
 from voronoid.kernels.jit import inline
-from voronoid.kernels.simd import load, splat, starts, total, widen
+from voronoid.kernels.simd import load, maximum, splat, starts, total, widen
 
 NONE = -1
 """No slot, id or label."""
@@ -104,9 +104,12 @@ def used_slots(book: Codebook) -> Longs:
 
 @inline
 def distance(book: Codebook, slot: int, points: Doubles, row: int) -> float:
-    """The exact squared distance, sum of metric * (point - vector)^2. In float64 it cannot overflow."""
+    """The exact squared distance, sum of metric * (point - vector)^2. In float64 it cannot overflow.
+
+    A missing component, which is NaN, adds nothing.
+    """
     sums = splat(0.0)
     for j in starts(points.shape[1]):
         gap = load(points, (row, j)) - widen(load(book.vectors, (slot, j)))
-        sums += gap * gap * load(book.metric, j)
+        sums += maximum(gap * gap, 0.0) * load(book.metric, j)
     return total(sums)

@@ -5,41 +5,74 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from voronoid.kernels.arrays import Doubles, Ints, Records, record_type
+from voronoid.kernels.arrays import Doubles, Ints, Longs, Records, record_type
 from voronoid.kernels.codebook import NONE, Codebook
-from voronoid.kernels.jit import inner
+from voronoid.kernels.jit import inline, inner
 from voronoid.kernels.moves import place
 
-SUBTRACTIVE, ADDITIVE, LVQ1, OLVQ1 = range(4)
-RULES = {"subtractive": SUBTRACTIVE, "additive": ADDITIVE, "lvq1": LVQ1, "olvq1": OLVQ1}
+SUBTRACTIVE, ADDITIVE, MAP, LVQ1, OLVQ1, LVQ21, LVQ3, GLVQ, ADAPTIVE = range(9)
+GROWN, GIVEN, PROMOTED = range(3)
+TALLIES = 4
 
 CONFIG = record_type(
     rule="i8",
     supervised="?",
+    from_stream="?",
     cosine="?",
     standardise="?",
+    allow_missing="?",
     learn_novel="?",
+    learn_relevance="?",
+    upkeep="?",
     starting_neurons="i8",
     max_neurons="i8",
     seeds_per_label="i8",
+    refresh_gap="i8",  # the most rows between two refreshes of the metric
+    update_every="i8",
     rate="f8",
     least_rate="f8",
+    window_ratio="f8",
+    epsilon="f8",
+    cooling="f8",  # what each row leaves of a map's heat
+    # Only `fit` changes these.
+    damping="f8",  # multiplies every step
+    rehearsing="?",  # the rows have been learned before, so their answers prove nothing
+    settling="?",  # no neuron comes or goes
+    metric_held="?",
 )
 
 STATUS = record_type(
     clock="i8",  # rows that were learned or observed
+    lessons="i8",  # rows that the rule was given
     next_id="i8",
-    from_stream="?",
 )
 
 NEURON = record_type(
     label="i4",
-    lead="i4",  # unsupervised kinds: how far the label is ahead in the vote among the rows won
+    origin="i4",
     rate="f8",
+    hits="i8",
+    last_won="i8",  # by the clock
     judged="f8",  # labelled rows won, up to the memory of `accuracy`
     accuracy="f8",
-    last_won="i8",
+    # The adaptive rule: how often, and in which lesson last, it was the nearest of a row's own label.
+    merit="f8",
+    last_right="i8",
+    # Upkeep.
+    load="f8",  # rows learned lately
+    error="f8",  # mean squared distance of the rows won lately
+    rival="i8",  # the slot of its latest runner-up
+    # Unsupervised kinds: the labels that it has won most lately, and how often.
+    tallied=("i4", (TALLIES,)),
+    tallies=("f4", (TALLIES,)),
 )
+
+
+class Plan(NamedTuple):
+    """What a rule wants done with one row."""
+
+    slots: Longs
+    shares: Doubles  # of the learning rate; negative pushes. Slots that change otherwise are added with 0.
 
 
 class Layer(NamedTuple):
@@ -47,8 +80,16 @@ class Layer(NamedTuple):
     neurons: Records  # by slot
     population: Ints  # by label: how many neurons carry it
     seeds_owed: NDArray[np.uint8]  # by label: how many more of its examples become neurons
+    plan: Plan
     config: Records
     status: Records
+
+
+@inline
+def plan_step(layer: Layer, steps: int, slot: int, share: float) -> int:
+    """Add to a plan that has `steps` steps. Return how many it has now."""
+    layer.plan.slots[steps], layer.plan.shares[steps] = slot, share
+    return steps + 1
 
 
 @inner
@@ -58,28 +99,43 @@ def relabel(layer: Layer, slot: int, label: int) -> None:
         layer.population[neuron.label] -= 1
     if label != NONE:
         layer.population[label] += 1
-    neuron.label, neuron.lead, neuron.judged, neuron.accuracy = label, 1, 0.0, 0.5
+    neuron.label, neuron.judged, neuron.accuracy = label, 0.0, 0.5
 
 
 @inner
 def slot_for(layer: Layer, label: int) -> int:
-    """A free slot or, in a full layer, the one idle for longest. A label's last neuron goes only if all are."""
-    status = layer.book.status[0]
-    if status.span < layer.config[0].max_neurons:
-        return int(status.span)
-    choice, lowest = 0, (True, np.iinfo(np.int64).max)
-    for slot in range(status.span):
+    """A free slot or, in a full layer, that of the least useful neuron.
+
+    Promoted neurons go only after all others, and a label's last neuron after those.
+    """
+    config, status, span = layer.config[0], layer.status[0], layer.book.status[0].span
+    if span < config.max_neurons:
+        return int(span)
+    choice, least_shelter, most_idle = 0, 3, 0.0
+    for slot in range(span):
         neuron = layer.neurons[slot]
-        is_last = neuron.label != NONE and neuron.label != label and layer.population[neuron.label] == 1
-        if (is_last, neuron.last_won) < lowest:
-            choice, lowest = slot, (is_last, neuron.last_won)
+        if config.rule == ADAPTIVE:
+            idle = (status.lessons - neuron.last_right) / (1 + neuron.merit)
+        else:
+            idle = float(status.clock - neuron.last_won)
+        if idle > most_idle or least_shelter > 0:
+            is_last = neuron.label != NONE and neuron.label != label and layer.population[neuron.label] == 1
+            shelter = 2 if is_last else int(neuron.origin == PROMOTED)
+            if shelter < least_shelter or (shelter == least_shelter and idle > most_idle):
+                choice, least_shelter, most_idle = slot, shelter, idle
     return choice
 
 
 @inner
-def add_neuron(layer: Layer, slot: int, points: Doubles, row: int, label: int) -> None:
+def add_neuron(layer: Layer, slot: int, points: Doubles, row: int, label: int, origin: int) -> None:
     status, neuron = layer.status[0], layer.neurons[slot]
     place(layer.book, slot, status.next_id, points, row)
     status.next_id += 1
     relabel(layer, slot, label)
-    neuron.rate, neuron.last_won = layer.config[0].rate, status.clock
+    neuron.origin, neuron.rate, neuron.hits, neuron.last_won = origin, layer.config[0].rate, 0, status.clock
+    neuron.merit, neuron.last_right = 0.0, status.lessons
+    neuron.load, neuron.error, neuron.rival = 0.0, 0.0, slot
+    for tally in range(TALLIES):
+        neuron.tallied[tally], neuron.tallies[tally] = NONE, 0.0
+    if label != NONE:
+        neuron.tallied[0], neuron.tallies[0] = label, 1.0

@@ -5,17 +5,21 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from voronoid.kernels.arrays import Doubles, Floats, Ints, Longs, Records, record_type
-from voronoid.kernels.bounds import block_rows, is_behind, rebound_slot
+from voronoid.kernels.adaptive import consult
+from voronoid.kernels.arrays import Doubles, Floats, Ints, Longs, Record, Records, record_type
+from voronoid.kernels.bounds import block_rows, is_behind
 from voronoid.kernels.candidates import Groups, gather
 from voronoid.kernels.codebook import NONE
+from voronoid.kernels.deferral import Deferral, forget, plan_release
 from voronoid.kernels.drift import SETTLING, Watch, watch_block
 from voronoid.kernels.jit import entry, fixed_entry, inline, inner
-from voronoid.kernels.layer import Layer, add_neuron, slot_for
+from voronoid.kernels.layer import ADAPTIVE, MAP, Layer, add_neuron, slot_for
+from voronoid.kernels.missing import adopt_new_features, complete
 from voronoid.kernels.novelty import Calibration, Ranks, note_distance, rank_distances
 from voronoid.kernels.points import Batch, load_points
-from voronoid.kernels.rules import teach
+from voronoid.kernels.rules import Rules, carry_out, teach
 from voronoid.kernels.scaler import Scaler, refresh, track
+from voronoid.kernels.scorecard import record
 from voronoid.kernels.search import Nearest, begin_block, nearest
 
 COUNTS = record_type(learned="i8", observed="i8", flagged="i8")
@@ -23,12 +27,15 @@ COUNTS = record_type(learned="i8", observed="i8", flagged="i8")
 
 class State(NamedTuple):
     layer: Layer
+    rules: Rules
     scaler: Scaler
     calibration: Calibration
     groups: Groups
     watch: Watch
     wins: Longs  # by slot
     counts: Records
+    verdicts: Records  # 1 for each right answer and 0 for each wrong one
+    errors: Records  # plain distances to the winner
     points: Doubles  # the block in hand
 
 
@@ -71,75 +78,128 @@ def _activate(distances: Doubles, cosine: bool, activation: Floats) -> None:
 
 
 @inline
+def _issue(state: State, ticket: Record, best: Nearest, out: Output, at: int, row: int, late: bool) -> None:
+    """Put a row's answer on its ticket, unless it has one from before. The adaptive rule may overrule the winner."""
+    layer = state.layer
+    if not late:
+        ticket.answer, ticket.label, ticket.taught, ticket.born_slot, ticket.choices = (
+            out.label[at],
+            NONE,
+            False,
+            NONE,
+            0,
+        )
+    if layer.config[0].rule == ADAPTIVE and best.slot != NONE:
+        out.confidence[at] = consult(layer, state.rules.adaptive, state.scaler, ticket, state.points, row, late)
+        out.label[at] = ticket.answer
+
+
+@inline
+def _note_win(layer: Layer, slot: int) -> None:
+    status = layer.status[0]
+    status.clock += 1
+    if slot != NONE:
+        neuron = layer.neurons[slot]
+        neuron.last_won, neuron.hits = status.clock, neuron.hits + 1
+
+
+@inline
 def _monitor(state: State, best: Nearest, row: int, novel: bool, vouched: bool) -> None:
-    counts, watch = state.counts[0], state.watch.status[0]
+    counts, watch, layer = state.counts[0], state.watch.status[0], state.layer
     counts.observed += 1
     note_distance(state.calibration, best.distance, vouched)
     if best.slot != NONE:
         state.wins[best.slot] += 1
+        record(state.errors, np.sqrt(best.distance))
         if watch.phase == SETTLING:
             watch.left -= 1
     if novel:
         counts.flagged += 1
-        threshold = state.calibration.status[0].threshold
-        gather(
-            state.groups, state.points, row, best.distance, threshold, state.layer.book.status[0].span, counts.observed
-        )
+        threshold, neurons = state.calibration.status[0].threshold, layer.book.status[0].span
+        complete(layer, state.rules.gaps, best.slot, state.points, row)
+        gather(state.groups, state.rules.gaps.completed, 0, best.distance, threshold, neurons, counts.observed)
 
 
 @inline
-def _update(state: State, best: Nearest, row: int, rows: int, label: int) -> None:
-    layer, config = state.layer, state.layer.config[0]
-    changed = teach(layer, best, state.points, row, label, state.scaler.status[0].spread)
-    if changed != NONE:
-        rebound_slot(layer.book, changed, row + 1, rows)
-    if not config.cosine and track(state.scaler, state.points, row):
-        refresh(state.scaler, layer.book.metric, layer.book.status[0].dim, config.standardise)
-        if config.standardise:
-            layer.book.status[0].indexed = state.groups.book.status[0].indexed = 0
+def _update(state: State, ticket: Record, best: Nearest, row: int, rows: int) -> None:
+    layer, config, book = state.layer, state.layer.config[0], state.layer.book
+    teach(layer, state.rules, state.scaler, ticket, best, state.points, row, rows)
+    if ticket.taught:
+        return
+    ticket.taught = True
+    if config.allow_missing and book.status[0].span > 0:
+        adopt_new_features(layer, state.rules.gaps, state.points, row)
+    needs_scaler = not config.metric_held and (config.rule == ADAPTIVE or not config.cosine)
+    if needs_scaler and track(state.scaler, state.points, row, config.allow_missing):
+        refresh(state.scaler, book.metric, book.status[0].dim, config.standardise, config.refresh_gap)
+        if config.standardise or config.learn_relevance:
+            book.status[0].indexed = state.groups.book.status[0].indexed = 0
 
 
 @fixed_entry
-def run(state: State, batch: Batch, out: Output, start: int, stop: int, learn: bool, observe: bool) -> None:
-    """Take rows `start` to `stop`, each as if it came alone. No review may fall due before the last of them."""
-    layer, book = state.layer, state.layer.book
+def run(
+    state: State,
+    batch: Batch,
+    out: Output,
+    tickets: Records,
+    start: int,
+    stop: int,
+    learn: bool,
+    observe: bool,
+    late: bool,
+) -> None:
+    """Take rows `start` to `stop`, each as if it came alone. No review may fall due before the last of them.
+
+    `tickets` has one for each of these rows, or one for all. `late` rows bring the tickets of their answers.
+    """
+    layer, book, config = state.layer, state.layer.book, state.layer.config[0]
     at = start
     while at < stop:
-        rows = min(block_rows(book), stop - at)
+        # A map moves so many neurons a row that bounds taken ahead would not last.
+        rows = 1 if learn and config.rule == MAP and config.update_every == 1 else min(block_rows(book), stop - at)
         load_points(state.points, batch, at, rows)
         begin_block(book, state.points, 0, rows)
         for row in range(rows):
+            ticket, label = tickets[min(at - start, len(tickets) - 1)], batch.labels[at]
             best = nearest(book, state.points, row)
             _answer(state, best, out, at)
-            novel, label = out.novel[at], batch.labels[at]
-            vouched = learn and (label != NONE or layer.config[0].learn_novel or not observe)
-            if learn or observe:
-                layer.status[0].clock += 1
-                if best.slot != NONE:
-                    layer.neurons[best.slot].last_won = layer.status[0].clock
+            _issue(state, ticket, best, out, at, row, late)
+            vouched = learn and (label != NONE or config.learn_novel or not observe)
+            if (learn or observe) and not late:
+                _note_win(layer, best.slot)
             if observe:
-                _monitor(state, best, row, novel, vouched)
+                _monitor(state, best, row, out.novel[at], vouched)
+            if (observe or late) and label != NONE and ticket.label == NONE:
+                record(state.verdicts, 1.0 if ticket.answer == label else 0.0)
             if learn:
-                state.counts[0].learned += 1
-                if vouched or not novel:
-                    _update(state, best, row, rows, label)
+                state.counts[0].learned += not config.rehearsing
+                ticket.label = label
+                if vouched or not out.novel[at]:
+                    _update(state, ticket, best, row, rows)
             at += 1
             if is_behind(book):
                 rows = row + 1
                 break
         if observe and state.watch.status[0].phase != SETTLING:
             watch_block(state.watch, state.points, rows, state.counts[0].observed - rows)
-    _activate(out.distance[start:stop], layer.config[0].cosine, out.activation[start:stop])
+    _activate(out.distance[start:stop], config.cosine, out.activation[start:stop])
     rank_distances(state.calibration, out.distance[start:stop], out.rank[start:stop], out.novelty[start:stop])
 
 
 @entry
-def insert(state: State, batch: Batch, replaced: Longs) -> None:
+def insert(layer: Layer, deferral: Deferral, points: Doubles, batch: Batch, origin: int, replaced: Longs) -> None:
     """Make each row a neuron, and note the id of the one that gave way to it, or NONE."""
-    layer = state.layer
     for row in range(len(batch.x)):
-        load_points(state.points, batch, row, 1)
+        load_points(points, batch, row, 1)
         slot = slot_for(layer, batch.labels[row])
         replaced[row] = layer.book.ids[slot]
-        add_neuron(layer, slot, state.points, 0, batch.labels[row])
+        add_neuron(layer, slot, points, 0, batch.labels[row], origin)
+        forget(deferral, slot)
+    layer.book.status[0].indexed = 0
+
+
+@entry
+def release(layer: Layer, rules: Rules, points: Doubles) -> None:
+    """Apply the deferred corrections now."""
+    carry_out(layer, rules, plan_release(layer, rules.deferral), points, 0)
     layer.book.status[0].indexed = 0

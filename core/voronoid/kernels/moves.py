@@ -5,7 +5,7 @@ import numpy as np
 from voronoid.kernels.arrays import Doubles
 from voronoid.kernels.codebook import Codebook
 from voronoid.kernels.jit import inline
-from voronoid.kernels.simd import Vector, load, maximum, minimum, narrow, splat, starts, store, total, widen
+from voronoid.kernels.simd import Vector, load, maximum, minimum, narrow, or_else, splat, starts, store, total, widen
 
 _LARGEST = float(np.finfo(np.float32).max)
 
@@ -21,9 +21,15 @@ def place(book: Codebook, slot: int, new_id: int, points: Doubles, row: int) -> 
 
 
 @inline
+def correction(weights: Vector, values: Vector, decay: float) -> Vector:
+    """x - decay w, or nothing where x is missing."""
+    return or_else(values - weights * decay, 0.0)
+
+
+@inline
 def _stepped(book: Codebook, slot: int, points: Doubles, row: int, j: int, rate: float, decay: float) -> Vector:
     weights = widen(load(book.vectors, (slot, j)))
-    return weights + (load(points, (row, j)) - weights * decay) * rate
+    return weights + correction(weights, load(points, (row, j)), decay) * rate
 
 
 @inline

@@ -1,4 +1,7 @@
-"""Inputs as the kernels see them: float64 rows, padded with zeros, of length one under the cosine metric."""
+"""Inputs as the kernels see them: float64 rows, padded with zeros, of length one under the cosine metric.
+
+A missing component stays NaN.
+"""
 
 from typing import NamedTuple
 
@@ -8,7 +11,7 @@ from voronoid.kernels.arrays import Doubles, Floats, Ints
 from voronoid.kernels.codebook import NONE
 from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import entry, inline
-from voronoid.kernels.simd import Vector, load, load_first, splat, starts, store, total, widen
+from voronoid.kernels.simd import Vector, load, load_first, or_else, splat, starts, store, total, widen
 
 
 class Batch(NamedTuple):
@@ -23,16 +26,29 @@ def _read(x: Floats, row: int, j: int) -> Vector:
     return widen(load(x, (row, j)) if left >= LANES else load_first(x, (row, j), left))
 
 
+@inline
+def _squared_length(x: Floats, row: int, allow_missing: bool) -> float:
+    sums = splat(0.0)
+    for j in starts(x.shape[1]):
+        values = _read(x, row, j)
+        sums += or_else(values * values, 0.0) if allow_missing else values * values
+    return total(sums)
+
+
+@inline
+def _is_blank(x: Floats, row: int) -> bool:
+    for j in range(x.shape[1]):  # noqa: SIM110 - Numba has no generator expressions
+        if not np.isnan(x[row, j]):
+            return False
+    return True
+
+
 @entry
-def measure_rows(x: Floats, cosine: bool, factors: Doubles) -> int:
+def measure_rows(x: Floats, cosine: bool, allow_missing: bool, factors: Doubles) -> int:
     """Fill in each row's factor. Return the first row that is unusable, or NONE."""
     for row in range(len(x)):
-        sums = splat(0.0)
-        for j in starts(x.shape[1]):
-            values = _read(x, row, j)
-            sums += values * values
-        squared = total(sums)
-        if not squared < np.inf or (cosine and squared == 0):
+        squared = _squared_length(x, row, allow_missing)
+        if not squared < np.inf or (squared == 0 and (cosine or _is_blank(x, row))):
             return row
         factors[row] = 1 / np.sqrt(squared) if cosine else 1.0
     return NONE

@@ -1,32 +1,56 @@
-"""How a layer learns from one row: the row becomes a neuron, or the winner moves.
+"""How a layer learns from one row: its rule plans the moves, and the row may become a neuron."""
 
-Kohonen, Self-Organizing Maps (3rd edition, 2001): chapter 3 for the unsupervised rules, chapter 6 for LVQ1 and OLVQ1.
-"""
+from typing import NamedTuple
 
-from voronoid.kernels.arrays import Doubles
+from voronoid.kernels.adaptive import RECENT, Adaptive, plan_adaptive
+from voronoid.kernels.arrays import Doubles, Record
+from voronoid.kernels.bounds import rebound_slot
 from voronoid.kernels.codebook import NONE
+from voronoid.kernels.deferral import Deferral, defer, forget
+from voronoid.kernels.grid import Grid, cool, map_rate, plan_neighbourhood
 from voronoid.kernels.jit import inline
-from voronoid.kernels.layer import ADDITIVE, OLVQ1, Layer, add_neuron, relabel, slot_for
+from voronoid.kernels.judging import judge, tally
+from voronoid.kernels.layer import (
+    ADAPTIVE,
+    ADDITIVE,
+    GLVQ,
+    GROWN,
+    LVQ1,
+    MAP,
+    OLVQ1,
+    Layer,
+    add_neuron,
+    plan_step,
+    relabel,
+    slot_for,
+)
+from voronoid.kernels.lvq import plan_glvq, plan_lvq1, plan_lvq2, push_limit
+from voronoid.kernels.missing import Gaps, complete
 from voronoid.kernels.moves import move
+from voronoid.kernels.scaler import Scaler
 from voronoid.kernels.search import Nearest
+from voronoid.kernels.upkeep import VISIT_EVERY, Upkeep, learner, visit
 
 _SAME_DIRECTION = 1e-12  # the squared distance that rounding leaves between a unit input and its float32 copy
-_MEMORY = 100  # labelled rows over which a neuron's accuracy and label vote are taken
 
-LEASH = 2.0
-"""A neuron is not pushed by an input further away than this many spreads, squared distances both.
 
-Where most answers are wrong, pushes outweigh pulls and the plain rule sends every neuron off to infinity.
-"""
+class Rules(NamedTuple):
+    """What the rules keep beside the layer. A model uses only the parts of its own."""
+
+    grid: Grid
+    deferral: Deferral
+    upkeep: Upkeep
+    adaptive: Adaptive
+    gaps: Gaps
 
 
 @inline
-def _becomes_neuron(layer: Layer, best: Nearest, label: int) -> bool:
+def _is_seed(layer: Layer, best: Nearest, label: int) -> bool:
     config = layer.config[0]
     starting = layer.status[0].next_id < config.starting_neurons
     distinct = best.distance > (_SAME_DIRECTION if config.cosine else 0.0)
     if not config.supervised:
-        return bool(starting and distinct)
+        return bool(starting and (distinct or config.rule == MAP))
     if layer.population[label] == 0:
         layer.seeds_owed[label] = 0 if starting else config.seeds_per_label - 1
         return True
@@ -37,37 +61,104 @@ def _becomes_neuron(layer: Layer, best: Nearest, label: int) -> bool:
 
 
 @inline
-def _judge(layer: Layer, slot: int, label: int) -> None:
-    """Score the winner's label against the row's. Unsupervised neurons follow a Boyer-Moore majority vote."""
-    neuron = layer.neurons[slot]
-    right = neuron.label == label
-    if neuron.label == NONE or not (right or neuron.lead > 0 or layer.config[0].supervised):
-        relabel(layer, slot, label)
-        return
-    neuron.lead = max(0, min(neuron.lead + 2 * right - 1, _MEMORY))
-    neuron.judged = min(neuron.judged + 1, _MEMORY)
-    neuron.accuracy += (right - neuron.accuracy) / (neuron.judged + 2)
+def _plan(layer: Layer, rules: Rules, best: Nearest, points: Doubles, row: int, label: int, spread: float) -> int:
+    """The plan of any rule but the adaptive one."""
+    config = layer.config[0]
+    if config.rule == MAP:
+        return plan_neighbourhood(layer, rules.grid, best.slot)
+    if not config.supervised:
+        return plan_step(layer, 0, learner(layer, rules.upkeep, best, points, row) if config.upkeep else best.slot, 1.0)
+    if config.rule == LVQ1 or config.rule == OLVQ1:
+        return plan_lvq1(layer, best, label, push_limit(layer, spread))
+    if config.rule == GLVQ:
+        return plan_glvq(layer, best, points, row, label, push_limit(layer, spread))
+    return plan_lvq2(layer, best, label, push_limit(layer, spread))
 
 
 @inline
-def teach(layer: Layer, best: Nearest, points: Doubles, row: int, label: int, spread: float) -> int:
-    """Learn one row. Return the slot that changed, or NONE."""
-    config = layer.config[0]
-    if config.supervised and label == NONE:
-        return NONE
-    if _becomes_neuron(layer, best, label):
-        slot = slot_for(layer, label)
-        add_neuron(layer, slot, points, row, label)
-        return slot
-    if label != NONE:
-        _judge(layer, best.slot, label)
-
-    neuron = layer.neurons[best.slot]
-    sign = -1.0 if config.supervised and neuron.label != label else 1.0
-    step = sign * neuron.rate
-    slowed = neuron.rate / (1 + (step if config.rule == OLVQ1 else neuron.rate))
+def _next_rate(layer: Layer, rules: Rules, slot: int, share: float) -> float:
+    """The rate of a move. A neuron's own rate slows with each, or under OLVQ1 quickens with a push."""
+    config, neuron = layer.config[0], layer.neurons[slot]
+    if config.rule == MAP:
+        return map_rate(layer, rules.grid)
+    rate = neuron.rate
+    slowed = rate / (1 + (share * rate if config.rule == OLVQ1 else rate))
     neuron.rate = max(config.least_rate, min(config.rate, slowed))
-    if sign < 0 and layer.status[0].from_stream and not config.cosine and best.distance > LEASH * spread:
-        return NONE
-    move(layer.book, best.slot, points, row, step, 0.0 if config.rule == ADDITIVE else 1.0, config.cosine)
-    return best.slot
+    return rate
+
+
+@inline
+def carry_out(layer: Layer, rules: Rules, steps: int, points: Doubles, row: int) -> None:
+    """Make the planned moves: toward the row or, if they were deferred, by the gathered corrections."""
+    config = layer.config[0]
+    deferred = config.update_every > 1
+    source, decay = rules.deferral.sums if deferred else points, 0.0 if deferred or config.rule == ADDITIVE else 1.0
+    for step in range(steps):
+        slot, share = layer.plan.slots[step], layer.plan.shares[step]
+        rate = _next_rate(layer, rules, slot, share) * share * config.damping
+        move(layer.book, slot, source, slot if deferred else row, rate, decay, config.cosine)
+        if deferred:
+            forget(rules.deferral, slot)
+
+
+@inline
+def _grow(layer: Layer, rules: Rules, ticket: Record, winner: int, points: Doubles, row: int, label: int) -> int:
+    slot = slot_for(layer, label)
+    complete(layer, rules.gaps, winner, points, row)
+    add_neuron(layer, slot, rules.gaps.completed, 0, label, GROWN)
+    ticket.born_slot, ticket.born_id = slot, layer.book.ids[slot]
+    if layer.config[0].rule == ADAPTIVE:
+        rules.adaptive.recent[layer.status[0].lessons % RECENT] = slot
+    return slot
+
+
+@inline
+def _lives_on(layer: Layer, ticket: Record) -> bool:
+    """Whether the row became a neuron that is still there."""
+    return bool(ticket.born_slot != NONE and layer.book.ids[ticket.born_slot] == ticket.born_id)
+
+
+@inline
+def _take_label(layer: Layer, ticket: Record, winner: int, label: int) -> None:
+    # A neuron that this very row became, under another label or none, takes the new one.
+    if _lives_on(layer, ticket):
+        relabel(layer, ticket.born_slot, label)
+    if winner != NONE:
+        if layer.neurons[winner].label != NONE:
+            judge(layer, winner, label)
+        if not layer.config[0].supervised:
+            tally(layer, winner, label)
+
+
+@inline
+def teach(
+    layer: Layer, rules: Rules, scaler: Scaler, ticket: Record, best: Nearest, points: Doubles, row: int, rows: int
+) -> None:
+    """Learn one row of a block of `rows`, with the label on its ticket."""
+    config, status, label = layer.config[0], layer.status[0], ticket.label
+    if config.supervised and label == NONE:
+        return
+    if ticket.taught and not config.supervised:  # only the label is new
+        _take_label(layer, ticket, best.slot, label)
+        return
+    status.lessons += 1
+    grows = not _lives_on(layer, ticket) and _is_seed(layer, best, label)
+    if label != NONE and not grows:
+        _take_label(layer, ticket, best.slot, label)
+    steps = 0
+    if config.rule == ADAPTIVE:
+        steps, wanted = plan_adaptive(layer, rules.adaptive, scaler, ticket, points, row, label)
+        steps, grows = 0 if grows else steps, grows or (wanted and not config.settling)
+    elif not grows:
+        steps = _plan(layer, rules, best, points, row, label, scaler.status[0].spread)
+        if config.update_every > 1:
+            steps = defer(layer, rules.deferral, steps, points, row, 0.0 if config.rule == ADDITIVE else 1.0)
+    carry_out(layer, rules, steps, points, row)
+    if grows:
+        steps = plan_step(layer, steps, _grow(layer, rules, ticket, best.slot, points, row, label), 0.0)
+    elif config.rule == MAP:
+        cool(layer, rules.grid)
+    elif config.upkeep and status.lessons % VISIT_EVERY == 0:
+        steps = visit(layer, rules.upkeep, rules.deferral, steps)
+    for step in range(steps):
+        rebound_slot(layer.book, layer.plan.slots[step], row + 1, rows)

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 
 from voronoid.kernels.arrays import Doubles
-from voronoid.kernels.bounds import multiply_block, settle_bounds
+from voronoid.kernels.bounds import UNBOUNDED, multiply_block, settle_bounds
 from voronoid.kernels.codebook import NONE, Codebook, distance
 from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import inline, inner
 from voronoid.kernels.simd import (
+    Vector,
     bits_of,
     count_at_most,
     lane_numbers,
@@ -22,7 +23,7 @@ from voronoid.kernels.simd import (
     starts,
 )
 
-_LAST_KEY = np.iinfo(np.int32).max
+LAST_KEY = np.iinfo(np.int32).max
 
 
 class Nearest(NamedTuple):
@@ -35,6 +36,13 @@ class Nearest(NamedTuple):
 
 
 @inline
+def keep_lowest(lowest: Vector, second: Vector, bounds: Vector, slot: int, mask: int) -> tuple[Vector, Vector]:
+    """The two lowest keys of each lane. A key is a bound with its slot in the low bits, so minima find slots too."""
+    keys = bits_of(bounds) & ~mask | (lane_numbers() | slot)
+    return minimum(lowest, keys), minimum(second, maximum(lowest, keys))
+
+
+@inline
 def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int, two: bool = True) -> None:
     """Prepare `nearest`, or without `two` only `nearest_slot`, for one row of `points` or for several from row 0.
 
@@ -43,11 +51,9 @@ def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int, two:
     multiply_block(book, points, first_row, rows)
     index, slots, mask = book.lookup, book.status[0].indexed, book.status[0].slot_mask
     for row in range(first_row, first_row + rows):
-        lowest = second = splat(np.int32(_LAST_KEY))
+        lowest = second = splat(np.int32(LAST_KEY))
         for slot in starts(max(slots, 1)):
-            # Each bound carries its slot in its low bits, so plain minima find the slots too.
-            keys = bits_of(settle_bounds(index, row, slot)) & ~mask | (lane_numbers() | slot)
-            lowest, second = minimum(lowest, keys), minimum(second, maximum(lowest, keys))
+            lowest, second = keep_lowest(lowest, second, settle_bounds(index, row, slot), slot, mask)
         best = smallest(lowest)
         index.guesses[row, 0] = best & mask
         if two:
@@ -55,16 +61,16 @@ def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int, two:
 
 
 @inline
-def _beats(book: Codebook, slot: int, gap: float, rival: int, rival_gap: float) -> bool:
+def beats(book: Codebook, slot: int, gap: float, rival: int, rival_gap: float) -> bool:
     return gap < rival_gap or (gap == rival_gap and rival != NONE and book.ids[slot] < book.ids[rival])
 
 
 @inline
 def _admit(book: Codebook, best: Nearest, slot: int, points: Doubles, row: int) -> Nearest:
     gap = distance(book, slot, points, row)
-    if _beats(book, slot, gap, best.slot, best.distance):
+    if beats(book, slot, gap, best.slot, best.distance):
         return Nearest(slot, gap, best.slot, best.distance)
-    if _beats(book, slot, gap, best.second_slot, best.second_distance):
+    if beats(book, slot, gap, best.second_slot, best.second_distance):
         return Nearest(best.slot, best.distance, slot, gap)
     return best
 
@@ -81,7 +87,7 @@ def _check_the_rest(book: Codebook, guess: Nearest, points: Doubles, row: int) -
             is_guess = slot == guess.slot or slot == guess.second_slot
             if book.lookup.bounds[row, slot] <= limit and book.ids[slot] != NONE and not is_guess:
                 best = _admit(book, best, slot, points, row)
-                if 0 < best.second_distance < np.inf:
+                if 0 < best.second_distance < np.inf and book.lookup.query_norms[row] > UNBOUNDED / 2:
                     status.waste += 1
                     status.wasted_at = best.second_distance
     return best

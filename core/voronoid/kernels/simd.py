@@ -1,6 +1,6 @@
 """A SIMD vector type for Numba, over generic LLVM vectors, so that one source serves every CPU.
 
-Vectors have `LANES` components and support + - * & | with each other and with scalars. An `at` argument is an
+Vectors have `LANES` components and support + - * / & | with each other and with scalars. An `at` argument is an
 index, or a tuple of indices, of the first component. Nothing is bounds-checked.
 """
 
@@ -106,6 +106,7 @@ def _define_operator(operators: list[Any], emit: Callable[[Any, Any, Any], Any])
 _define_operator([operator.add, operator.iadd], _add)
 _define_operator([operator.sub], lambda builder, a, b: builder.fsub(a, b))
 _define_operator([operator.mul], lambda builder, a, b: builder.fmul(a, b))
+_define_operator([operator.truediv], lambda builder, a, b: builder.fdiv(a, b))
 _define_operator([operator.and_], lambda builder, a, b: builder.and_(a, b))
 _define_operator([operator.or_], lambda builder, a, b: builder.or_(a, b))
 
@@ -215,8 +216,20 @@ def _extreme(sign: str) -> Any:
     return intrinsic(lambda _, a, b: (a(a, b), emit))
 
 
+# Both give their second argument where either is NaN.
 minimum = _extreme("<")
 maximum = _extreme(">")
+
+
+@intrinsic
+def or_else(_: Any, vector: Any, fallback: Any) -> Any:
+    """The vector, with `fallback` in the lanes that are NaN."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        values, others = _operands(context, builder, signature, args, vector)
+        return builder.select(builder.fcmp_ordered("ord", values, values), values, others)
+
+    return vector(vector, fallback), emit
 
 
 @intrinsic

@@ -1,0 +1,126 @@
+"""All that a model holds, and the running of checked batches through the kernels. It takes no lock."""
+
+import sys
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from voronoid import candidates, drift, novelty, starts
+from voronoid.batch import make_batch
+from voronoid.kernels.arrays import Floats, Longs, Records
+from voronoid.kernels.codebook import span, used_slots
+from voronoid.kernels.loop import Output, State, insert, new_output, run
+from voronoid.kernels.points import Batch
+from voronoid.kernels.ticket import TICKET
+from voronoid.labels import LabelBook, LabelColumn
+from voronoid.pending import Pending
+from voronoid.results import Neurons
+from voronoid.settings import Settings
+from voronoid.vectors import as_vectors
+
+_MOST_TICKETS = 8192  # made at once
+
+
+@dataclass
+class Engine:
+    settings: Settings
+    state: State
+    pending: Pending
+    labels: LabelBook = field(default_factory=LabelBook)
+    example_ids: candidates.ExampleIds = field(default_factory=dict)
+    _spare_ticket: Records = field(default_factory=lambda: np.zeros(1, TICKET))
+
+    def batch(self, x: Floats, labels: Any = None, name: str = "labels") -> Batch:
+        return make_batch(x, self.settings, labels, self.labels, name)
+
+    def answer(self, batch: Batch) -> Output:
+        """This leaves no trace."""
+        return self.run(batch, learn=False, observe=False)
+
+    def run(
+        self, batch: Batch, *, learn: bool, observe: bool, ids: list[str] | None = None, late: Records | None = None
+    ) -> Output:
+        """Reviews fall at fixed counts of vectors, so the batch is run in stretches that end there.
+
+        `late` holds the tickets of rows that were answered before.
+        """
+        state, start, rows = self.state, 0, len(batch.x)
+        out, observed_before = new_output(rows), int(state.counts["observed"][0])
+        held = ids if (learn or observe) and self.pending.capacity else None
+        while start < rows:
+            room = self._rows_until_review(learn, observe)
+            stop = min(rows, start + room)
+            tickets = self._spare_ticket if late is None else late[start:stop]
+            if held is not None:
+                stop = min(stop, start + self.pending.room(), start + _MOST_TICKETS)
+                tickets = np.zeros(stop - start, TICKET)
+            run(state, batch, out, tickets, start, stop, learn, observe, late is not None)
+            if held is not None:
+                self.pending.hold(batch.x[start:stop], tickets, held[start:stop])
+            if stop - start == room:
+                self._review()
+            start = stop
+        if observe and ids is not None and out.novel.any():
+            candidates.note_example_ids(state.groups, self.example_ids, ids, observed_before)
+        return out
+
+    def _rows_until_review(self, learn: bool, observe: bool) -> int:
+        state, due = self.state, [sys.maxsize]
+        if observe:
+            due += novelty.rows_until_review(state.calibration), drift.rows_until_review(state.watch)
+        if learn and self.settings.start == "pca" and state.rules.grid.status["unarranged"][0]:
+            due.append(self.settings.max_neurons - span(state.layer.book))
+        return min(due)
+
+    def _review(self) -> None:
+        state = self.state
+        if state.rules.grid.status["unarranged"][0] and span(state.layer.book) == self.settings.max_neurons:
+            starts.arrange_map(state.layer, self.settings)
+            state.rules.grid.status["unarranged"] = False
+        if novelty.rows_until_review(state.calibration) == 0:
+            novelty.review(state.calibration, self.settings.flag_rate)
+            self.mark_covered_candidates()
+        if drift.rows_until_review(state.watch) == 0:
+            drift.review(state.watch, state.layer, state.wins, self.settings.seed)
+
+    def insert(self, vectors: Floats, labels: Any, origin: int, name: str = "labels") -> Longs:
+        """Make each row a neuron. Return the ids of those that gave way, with -1 where none had to."""
+        state, replaced = self.state, np.empty(len(vectors), np.int64)
+        insert(state.layer, state.rules.deferral, state.points, self.batch(vectors, labels, name), origin, replaced)
+        self._review()
+        return replaced
+
+    def rebaseline(self) -> None:
+        novelty.restart(self.state.calibration)
+        drift.restart(self.state.watch, settled=span(self.state.layer.book) >= (self.settings.neurons or 1))
+        self._review()
+
+    def centres(self, slots: Longs | int) -> Floats:
+        """The centres of some groups of flagged inputs."""
+        return as_vectors(self.state.groups.book.vectors[slots, : self.settings.dim], self.settings.dim)
+
+    def mark_covered_candidates(self) -> None:
+        slots = candidates.reviewable_slots(self.state.groups)
+        if len(slots):
+            candidates.mark_covered(self.state.groups, slots, self.answer(self.batch(self.centres(slots))))
+
+    def slots_of(self, neuron_ids: Longs) -> Longs:
+        """The ids must be those of present neurons."""
+        book = self.state.layer.book
+        used = used_slots(book)
+        by_id = used[np.argsort(book.ids[used])]
+        slots: Longs = by_id[np.searchsorted(book.ids[by_id], neuron_ids)]
+        return slots
+
+    def neurons(self) -> Neurons:
+        layer, dim = self.state.layer, self.settings.dim
+        slots = used_slots(layer.book)
+        return Neurons(
+            ids=layer.book.ids[slots],
+            weights=layer.book.vectors[slots, :dim],
+            coded_labels=LabelColumn(self.labels.table, layer.neurons["label"][slots]),
+            hits=layer.neurons["hits"][slots],
+            feature_weights=layer.book.metric[:dim].copy(),
+            relevances=self.state.scaler.applied_relevance[:dim].copy(),
+        )
