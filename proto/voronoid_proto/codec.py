@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from voronoid import Answers, InvalidInput
+from voronoid import Answers, InvalidInput, Status
 from voronoid.labels import NO_LABEL, LabelColumn
 from voronoid.results import Neurons
 from voronoid_proto.limits import MAX_BATCH_ROWS
@@ -19,6 +19,8 @@ _ANSWER_TYPES = {
     "novel": "?",
     "confidence": "<f4",
 }
+_STATUS_CODES = {status: getattr(vectors_pb2, f"FEEDBACK_STATUS_{status.name}") for status in Status}
+_STATUSES = {code: status for status, code in _STATUS_CODES.items()}
 
 
 def _pack(array: NDArray[Any], dtype: str) -> bytes:
@@ -87,10 +89,18 @@ def read_answers(parts: list[vectors_pb2.Answers]) -> Answers:
     return Answers(**arrays, coded_label=LabelColumn.join([read_labels(part.label, part.rows) for part in parts]))
 
 
+def put_statuses(message: vectors_pb2.FeedbackResponse, statuses: list[Status]) -> None:
+    message.statuses.extend(map(_STATUS_CODES.__getitem__, statuses))
+
+
+def read_statuses(message: vectors_pb2.FeedbackResponse) -> list[Status]:
+    return list(map(_STATUSES.__getitem__, message.statuses))
+
+
 def neurons_part(neurons: Neurons, rows: slice) -> models_pb2.GetNeuronsResponse:
-    part = models_pb2.GetNeuronsResponse(
-        ids=_pack(neurons.ids[rows], "<i8"), feature_weights=_pack(neurons.feature_weights, "<f8")
-    )
+    part = models_pb2.GetNeuronsResponse(ids=_pack(neurons.ids[rows], "<i8"), hits=_pack(neurons.hits[rows], "<i8"))
+    if rows.start == 0:
+        part.feature_weights, part.relevances = _pack(neurons.feature_weights, "<f8"), _pack(neurons.relevances, "<f8")
     put_vectors(part.weights, neurons.weights[rows])
     put_labels(part.labels, neurons.coded_labels[rows].compact())
     return part
@@ -101,5 +111,7 @@ def read_neurons(parts: list[models_pb2.GetNeuronsResponse]) -> Neurons:
         ids=_join(parts, "ids", "<i8"),
         weights=np.concatenate([read_vectors(part.weights) for part in parts]),
         coded_labels=LabelColumn.join([read_labels(part.labels, part.weights.rows) for part in parts]),
-        feature_weights=_join(parts[:1], "feature_weights", "<f8"),
+        hits=_join(parts, "hits", "<i8"),
+        feature_weights=_join(parts, "feature_weights", "<f8"),
+        relevances=_join(parts, "relevances", "<f8"),
     )

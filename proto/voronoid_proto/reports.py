@@ -2,19 +2,29 @@
 
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Any
+from typing import Any, TypeVar
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from voronoid import Candidate, Drift, InvalidInput, ModelInfo, Settings, Shift
+from voronoid import Candidate, Drift, Evaluation, InvalidInput, ModelInfo, Settings, Shift
 from voronoid.labels import Label
 from voronoid_proto.codec import put_vectors, read_vectors
-from voronoid_proto.v1 import common_pb2, models_pb2, monitoring_pb2
+from voronoid_proto.v1 import common_pb2, models_pb2, monitoring_pb2, vectors_pb2
+
+T = TypeVar("T")
 
 
 def _values(source: Any, kind: Any, **converted: Any) -> dict[str, Any]:
     """The fields of the dataclass `kind`, from `source` unless given here."""
     return {field.name: getattr(source, field.name) for field in fields(kind)} | converted
+
+
+def _read(message: Any, kind: type[T], **converted: Any) -> T:
+    """The dataclass `kind` from its message. An optional field that is unset becomes None."""
+    unset = {
+        field.name for field in message.DESCRIPTOR.fields if field.has_presence and not message.HasField(field.name)
+    }
+    return kind(**_values(message, kind, **dict.fromkeys(unset) | converted))
 
 
 def label_message(label: Label | None) -> common_pb2.Label:
@@ -37,7 +47,13 @@ def read_keywords(message: models_pb2.Settings) -> dict[str, Any]:
     """The settings that are set."""
     if len(unknown := UnknownFieldSet(message)):
         raise InvalidInput(f"unknown setting with field number {unknown[0].field_number}; the server may be too old")
-    return {field.name: value for field, value in message.ListFields()}
+    return {field.name: value if field.has_presence else tuple(value) for field, value in message.ListFields()}
+
+
+def read_settings(message: models_pb2.Settings) -> Settings:
+    return _read(
+        message, Settings, grid=tuple(message.grid) or None, feature_names=tuple(message.feature_names) or None
+    )
 
 
 def info_message(info: ModelInfo, name: str, revision: int) -> models_pb2.ModelInfo:
@@ -46,9 +62,20 @@ def info_message(info: ModelInfo, name: str, revision: int) -> models_pb2.ModelI
 
 
 def read_info(message: models_pb2.ModelInfo) -> ModelInfo:
-    neurons = message.settings.neurons if message.settings.HasField("neurons") else None
-    settings = Settings(**_values(message.settings, Settings, neurons=neurons))
-    return ModelInfo(**_values(message, ModelInfo, settings=settings))
+    return _read(message, ModelInfo, settings=read_settings(message.settings))
+
+
+def evaluation_message(evaluation: Evaluation) -> vectors_pb2.Evaluation:
+    outcomes = [
+        vectors_pb2.Evaluation.Outcome(truth=label_message(truth), answer=label_message(answer), count=count)
+        for (truth, answer), count in evaluation.outcomes.items()
+    ]
+    return vectors_pb2.Evaluation(**_values(evaluation, Evaluation, outcomes=outcomes))
+
+
+def read_evaluation(message: vectors_pb2.Evaluation) -> Evaluation:
+    outcomes = {(read_label(cell.truth), read_label(cell.answer)): cell.count for cell in message.outcomes}
+    return _read(message, Evaluation, outcomes=outcomes)
 
 
 def candidate_message(candidate: Candidate) -> monitoring_pb2.Candidate:
@@ -60,9 +87,7 @@ def candidate_message(candidate: Candidate) -> monitoring_pb2.Candidate:
 
 def read_candidate(message: monitoring_pb2.Candidate) -> Candidate:
     centre, label = read_vectors(message.centre)[0].copy(), read_label(message.nearest_label)
-    return Candidate(
-        **_values(message, Candidate, centre=centre, example_ids=message.example_ids[:], nearest_label=label)
-    )
+    return _read(message, Candidate, centre=centre, example_ids=message.example_ids[:], nearest_label=label)
 
 
 def drift_message(drift: Drift) -> monitoring_pb2.Drift:
@@ -71,6 +96,5 @@ def drift_message(drift: Drift) -> monitoring_pb2.Drift:
 
 
 def read_drift(message: monitoring_pb2.Drift) -> Drift:
-    moved = tuple(Shift(**_values(shift, Shift, label=read_label(shift.label))) for shift in message.moved)
-    since = message.since if message.HasField("since") else None
-    return Drift(**_values(message, Drift, scores=dict(message.scores), since=since, moved=moved))
+    moved = tuple(_read(shift, Shift, label=read_label(shift.label)) for shift in message.moved)
+    return _read(message, Drift, scores=dict(message.scores), moved=moved)

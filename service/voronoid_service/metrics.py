@@ -17,7 +17,7 @@ _LATENCY_BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 
 class _Series(NamedTuple):
     name: str
     help: str
-    read: Callable[[Readings], float]
+    read: Callable[[Readings], float | None]  # None leaves the series out
 
 
 class _LabelledSeries(NamedTuple):
@@ -29,8 +29,16 @@ class _LabelledSeries(NamedTuple):
 
 _SERIES = [
     _Series("vectors_total", "Vectors that were monitored.", lambda r: r.info.observed),
-    _Series("learned_vectors_total", "Vectors that learn accepted.", lambda r: r.info.learned),
+    _Series("learned_vectors_total", "Vectors that learn or feedback accepted.", lambda r: r.info.learned),
     _Series("novel_vectors_total", "Monitored vectors that were flagged as novel.", lambda r: r.info.flagged),
+    _Series("judged_answers_total", "Answers that were compared with a label.", lambda r: r.info.judged),
+    _Series("correct_answers_total", "Judged answers that were right.", lambda r: r.info.correct),
+    _Series("recent_accuracy", "The share of recent judged answers that were right.", lambda r: r.info.recent_accuracy),
+    _Series("mean_error", "The mean distance from recent vectors to their winners.", lambda r: r.info.mean_error),
+    _Series(
+        "largest_error", "The largest distance from a recent vector to its winner.", lambda r: r.info.largest_error
+    ),
+    _Series("pending_vectors", "Vectors that are kept for feedback.", lambda r: r.info.pending),
     _Series("neurons", "Neurons in the model.", lambda r: r.info.neurons),
     _Series("candidates", "Candidates that wait for review.", lambda r: r.info.candidates),
     _Series("drifting", "1 while traffic differs from the reference.", lambda r: r.drift.drifting),
@@ -71,7 +79,8 @@ class ModelCollector(Collector):
         for series in _SERIES:
             family = _family(series.name, series.help)
             for name, readings in models:
-                family.add_metric([name], series.read(readings))
+                if (reading := series.read(readings)) is not None:
+                    family.add_metric([name], reading)
             yield family
         for labelled in _LABELLED_SERIES:
             family = _family(labelled.name, labelled.help, labelled.label)

@@ -35,12 +35,18 @@ def test_the_list_has_the_models_of_every_page(client):
         {"learning_rate": 0.2, "rule": "olvq1"},
         {"min_learning_rate": 0.5, "rule": "lvq1"},
         {"neurons": np.int64(7), "max_neurons": 9, "seed": 2**63 - 1},
+        {"rule": "lvq3", "window": 0.2, "epsilon": 0.4, "feature_names": np.array(["naïve ☃", ""])},
+        {"learn_relevance": False, "allow_missing": True, "max_pending": 0, "max_pending_bytes": 0},
+        {"upkeep": False, "kind": "kohonen", "start": "random", "update_every": 5},
+        {"grid": np.array([2, 3]), "kind": "som", "toroidal": True, "radius": 2, "min_radius": 0, "half_life": 9},
+        {"weights": np.eye(2), "kind": "som", "grid": [1, 2]},
         {"learn_novel": True, "flag_rate": np.float32(0.1), "metric": None},
     ],
     ids=lambda settings: next(iter(settings)),
 )
 def test_the_server_fills_in_settings_as_the_library_does(client, settings):
-    assert client.create("m", "lvq", dim=2, **settings).info() == Model("lvq", dim=2, **settings).info()
+    settings = {"kind": "lvq", "dim": 2} | settings
+    assert client.create("m", **settings).info() == Model(**settings).info()
 
 
 @pytest.mark.parametrize(
@@ -120,14 +126,21 @@ def test_an_absent_server_is_reported_with_its_address():
             client.models()
 
 
-@pytest.mark.parametrize("rows", [1, 20_000], ids=["one message", "several"])
-def test_the_timeout_ends_a_call_that_gets_no_reply(server, client, rows):
+@pytest.mark.parametrize(
+    "call",
+    [
+        pytest.param(lambda model: model.classify(np.ones((1, 2))), id="one message"),
+        pytest.param(lambda model: model.classify(np.ones((20_000, 2))), id="several"),
+        pytest.param(lambda model: model.feedback([1], ["a"]), id="feedback"),
+    ],
+)
+def test_the_timeout_ends_a_call_that_gets_no_reply(server, client, call):
     client.create("m", "kohonen", dim=2)
     with Client(server.address, timeout=1) as impatient:
         model = impatient.model("m")
         server.process.send_signal(signal.SIGSTOP)
         try:
             with pytest.raises(DeadlineExceeded):
-                model.classify(np.ones((rows, 2)))
+                call(model)
         finally:
             server.process.send_signal(signal.SIGCONT)

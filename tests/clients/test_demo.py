@@ -19,6 +19,8 @@ def test_the_demo_shows_accuracy_flags_a_promotion_and_drift_and_then_ends():
     accuracy, _, _, drift = ROW.findall(learning)[-1]
     assert int(accuracy) >= 90
     assert float(drift) < 1
+    batches = [int(accuracy) for accuracy, *_ in ROW.findall(learning)]  # of 100 rows each
+    assert f"Live accuracy from /metrics: {sum(batches) / len(batches):.1f}%" in learning
 
     _, new_right, new_flagged, drift = ROW.findall(arrival)[-1]
     assert int(new_right) == 0

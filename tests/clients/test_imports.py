@@ -39,6 +39,8 @@ from voronoid_client import Client
 with Client(sys.argv[1]) as client:
     model = client.create("m", "lvq", weights=[[1]], weight_labels=["a"])
     model.learn([[2]], ["b"]).label, list(model.stream([[[3]]])), model.neurons(), model.drift(), model.candidates()
+    model.feedback(["id"], ["a"]), model.evaluate([[1]], ["a"]).confusion, model.relevances()
+    client.create("map", "som", dim=1).map()
 print("numba" in sys.modules)
 """
     assert subprocess.check_output([sys.executable, "-c", program, server.address], text=True) == "False\n"

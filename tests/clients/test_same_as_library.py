@@ -1,21 +1,36 @@
 """Every verb gives over the wire what it gives in process, bit for bit."""
 
 import io
+import queue
 from dataclasses import asdict
 
 import numpy as np
 import pytest
 
-from tests.service.support import assert_same_answers, assert_same_bits, clusters, file_of, state_of, strangers
-from voronoid import InvalidInput, Model
+from tests.service.support import (
+    assert_same_answers,
+    assert_same_bits,
+    clusters,
+    file_of,
+    state_of,
+    strangers,
+    with_gaps,
+)
+from voronoid import InvalidInput, Model, Status
+from voronoid.settings import RULES
 from voronoid_client import Client, RemoteModel
 
 QUICK = {"dim": 8, "baseline_size": 400, "drift_window": 100}
 KINDS = {
     "kohonen": {"kind": "kohonen", "neurons": 12},
-    "additive": {"kind": "kohonen", "rule": "additive", "neurons": 12},
+    "som": {"kind": "som", "grid": (3, 4)},
     "lvq": {"kind": "lvq"},
     "cosine lvq1": {"kind": "lvq", "rule": "lvq1", "metric": "cosine"},
+}
+METHODS = {rule or kind: {"kind": kind, "rule": rule} for kind, rules in RULES.items() for rule in rules or [None]} | {
+    "deferred": {"kind": "kohonen", "start": "random", "update_every": 7},
+    "torus": {"kind": "som", "grid": (4, 5), "topology": "hexagonal", "toroidal": True, "neighbourhood": "bubble"},
+    "cosine adaptive": {"kind": "lvq", "metric": "cosine"},
 }
 LABELS = {
     "text": lambda which: np.array(["007", "", "naïve ☃", "None"])[which],
@@ -51,6 +66,95 @@ def test_learning_and_classifying(client, settings, labelled):
     assert remote.info() == local.info()
     assert remote.drift() == local.drift()
     assert state_of(remote) == state_of(local)
+
+
+@pytest.mark.parametrize("allow_missing", [False, True], ids=["whole rows", "missing values"])
+@pytest.mark.parametrize("settings", METHODS.values(), ids=METHODS)
+def test_every_method_from_its_first_row_to_a_copy(client, settings, allow_missing):
+    remote, local = twins(client, **settings, **QUICK, allow_missing=allow_missing, max_pending=200)
+    x, which = clusters(1200)
+    x, labels = with_gaps(x) if allow_missing else x, LABELS["some text"](which)
+    parts = [slice(0, 1), slice(1, 40), slice(40, 700)]
+    answers = list(remote.stream(((x[rows], labels[rows], range(700)[rows]) for rows in parts), learn=True))
+    assert_same_answers(answers, local.learn(x[:700], labels[:700], ids=range(700)))
+
+    ids, late = range(0, 700, 3), ["a", "b"] * 117
+    statuses = remote.feedback(ids, late)
+    assert statuses == local.feedback(ids, late)
+    assert set(statuses) == set(Status)
+    assert remote.evaluate(x, labels) == local.evaluate(x, labels)
+    assert remote.relevances() == local.relevances()
+    assert remote.info() == local.info()
+
+    copy = client.upload("copy", io.BytesIO(file_of(remote)))
+    assert copy.feedback([698, 699], ["new", "c"]) == local.feedback([698, 699], ["new", "c"])
+    assert_same_answers([copy.learn(x[700:], labels[700:])], local.learn(x[700:], labels[700:]))
+    assert state_of(copy) == state_of(local)
+
+
+@pytest.mark.parametrize("labelled", [LABELS["text"], LABELS["numbers"]], ids=["text", "numbers"])
+def test_feedback_that_is_sent_in_parts(client, labelled):
+    remote, local = twins(client, kind="lvq", **QUICK)
+    x, which = clusters(10_000)
+    for model in (remote, local):
+        model.classify(x, ids=range(len(x)))
+    ids = np.r_[np.argsort(which, kind="stable"), 0:7000]  # each part has other labels, and some ids come twice
+    labels = labelled(np.r_[np.sort(which), which[:6900], (which[6900:7000] + 1) % 4])
+    statuses = remote.feedback(ids, labels)
+    assert statuses == local.feedback(ids, labels)
+    assert statuses == ["learned"] * 10_000 + ["repeated"] * 6900 + ["corrected"] * 100
+    assert set(map(type, statuses)) == {Status}
+    assert state_of(remote) == state_of(local)
+
+
+def test_feedback_between_the_batches_of_an_open_stream(client):
+    remote, local = twins(client, kind="lvq", **QUICK)
+    x, which = clusters(60)
+    parts, waiting = np.split(np.arange(len(x)), 20), queue.SimpleQueue()
+    with remote.stream(iter(waiting.get, None)) as stream:
+        try:
+            for rows in parts:
+                waiting.put((x[rows], None, rows))
+                assert_same_answers([next(stream)], local.classify(x[rows], ids=rows))
+                assert remote.feedback(rows, which[rows]) == local.feedback(rows, which[rows])
+        finally:
+            waiting.put(None)
+    assert state_of(remote) == state_of(local)
+
+
+@pytest.mark.parametrize("labelled", LABELS.values(), ids=LABELS)
+def test_evaluating_leaves_no_trace_and_joins_its_parts(client, labelled):
+    remote, local = twins(client, **KINDS["som"], **QUICK, allow_missing=True)
+    x, which = clusters(20_000)
+    x, labels = with_gaps(x), labelled(which)
+    assert remote.evaluate(x[:9], labelled(which[:9])) == local.evaluate(x[:9], labelled(which[:9]))  # no neurons yet
+    for model in (remote, local):
+        model.learn(x[:500], labelled(which[:500]))
+    actual, expected = remote.evaluate(x, labels), local.evaluate(x, labels)
+    means = {name: pytest.approx(getattr(expected, name), rel=1e-12) for name in ("mean_error", "topographic_error")}
+    assert vars(actual) == vars(expected) | means
+    assert state_of(remote) == state_of(local)
+
+
+@pytest.mark.parametrize("rows", [0, 5, 3000], ids=["empty", "filling", "full"])
+@pytest.mark.parametrize("topology", ["rectangular", "hexagonal"])
+def test_the_tables_of_a_map(client, topology, rows):
+    remote, local = twins(client, kind="som", dim=8, grid=(42, 50), topology=topology)  # its neurons come in two parts
+    for model in (remote, local):
+        model.learn(clusters(rows)[0])
+    tables = remote.map()
+    for name, expected in vars(local.map()).items():
+        assert_same_bits(getattr(tables, name), expected)
+
+
+def test_reports_follow_the_model_that_has_the_name_now(client):
+    handle, local = client.create("m", "kohonen", dim=2), Model("lvq", feature_names=["signal", "noise"])
+    x = np.random.default_rng(0).normal(size=(2000, 2))
+    local.learn(x, (x[:, 0] > 0).astype(int))
+    client.upload("m", io.BytesIO(file_of(local)), replace=True)
+    relevances = handle.relevances()
+    assert relevances == local.relevances()
+    assert relevances["signal"] > relevances["noise"]
 
 
 @pytest.mark.parametrize("labelled", LABELS.values(), ids=LABELS)
@@ -118,6 +222,8 @@ def test_every_form_of_input(client, x):
 def test_an_empty_batch_with_labels_and_ids(client):
     remote, local = twins(client, kind="lvq", dim=2)
     assert_same_answers([remote.learn([], [], ids=[])], local.learn([], [], ids=[]))
+    assert remote.feedback([], []) == local.feedback([], [])
+    assert remote.evaluate([], []) == local.evaluate([], [])
     assert_same_bits(remote.weights, local.weights)
 
 
@@ -140,7 +246,8 @@ def test_neurons_from_a_given_codebook(client, labelled):
         model.learn(weights[:1000])
     assert_same_bits(remote.weights, local.weights)
     assert_same_bits(remote.neuron_ids, local.neuron_ids)
-    assert_same_bits(remote.neurons().feature_weights, local.neurons().feature_weights)
+    for name in ("hits", "feature_weights", "relevances"):
+        assert_same_bits(getattr(remote.neurons(), name), getattr(local.neurons(), name))
     assert remote.neurons().labels.tolist() == local.neurons().labels.tolist()
 
 
@@ -214,6 +321,20 @@ def test_a_bad_row_is_named_and_nothing_is_learned(client, values, rows, row):
     assert state_of(remote) == before
 
 
+@pytest.mark.parametrize("verb", ["learn", "evaluate"])
+@pytest.mark.parametrize(("rows", "row"), [(4, 2), (20_000, 19_998)], ids=["one message", "several"])
+@pytest.mark.parametrize(("values", "cause"), [([np.nan, np.inf], "'flow'"), ([np.nan] * 2, "no values")], ids=str)
+def test_a_row_that_is_bad_even_where_values_may_be_missing(client, values, cause, rows, row, verb):
+    remote, local = twins(client, kind="som", feature_names=["heat", "flow"], allow_missing=True)
+    x = [[np.nan, 1], *with_row(rows, row, values)[1:]]
+    with pytest.raises(InvalidInput, match=f"row {row} .*{cause}") as expected:
+        getattr(local, verb)(x)
+    with pytest.raises(InvalidInput) as actual:
+        getattr(remote, verb)(x)
+    assert str(actual.value) == str(expected.value)
+    assert state_of(remote) == state_of(local)
+
+
 @pytest.mark.parametrize(
     "misuse",
     [
@@ -223,12 +344,22 @@ def test_a_bad_row_is_named_and_nothing_is_learned(client, values, rows, row):
         pytest.param(lambda model: model.learn([[1, 2]], [7]), id="other kind of label"),
         pytest.param(lambda model: model.learn([[1, 2]], ["\ud800"]), id="broken label"),
         pytest.param(lambda model: model.classify([[1, 2]], ids=["x" * 1000]), id="long id"),
+        pytest.param(lambda model: model.feedback([0, 1], ["b"]), id="feedback count"),
+        pytest.param(lambda model: model.feedback([0], None), id="feedback without labels"),
+        pytest.param(lambda model: model.feedback("0", ["b"]), id="feedback with a bare id"),
+        pytest.param(lambda model: model.feedback([0], [7]), id="feedback of another kind"),
+        pytest.param(lambda model: model.feedback(range(9000), ["b"] * 8999 + [None]), id="feedback with a late gap"),
+        pytest.param(lambda model: model.evaluate([[1, 2, 3]]), id="evaluate width"),
+        pytest.param(lambda model: model.evaluate([[1, 2]], [7]), id="evaluate with another kind of label"),
+        pytest.param(lambda model: model.map(), id="map"),
         pytest.param(lambda model: model.promote(123, "a"), id="promote"),
         pytest.param(lambda model: model.dismiss(123), id="dismiss"),
     ],
 )
 def test_errors_read_the_same(client, misuse):
     remote, local = twins(client, kind="lvq", weights=[[0, 0]], weight_labels=["a"])
+    for model in (remote, local):
+        model.classify([[1, 1]], ids=[0])
     with pytest.raises(InvalidInput) as expected:
         misuse(local)
     with pytest.raises(InvalidInput) as actual:

@@ -1,5 +1,6 @@
 """The .proto files are a complete manual, and match the library's types."""
 
+import re
 import subprocess
 import sys
 import typing
@@ -11,6 +12,8 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 import voronoid
 from tests.service.support import ROOT
+from voronoid.limits import MAX_STATE_BYTES
+from voronoid.settings import ALLOWED
 from voronoid_proto.v1 import models_pb2, monitoring_pb2, vectors_pb2
 
 WIRE_TYPES = {
@@ -28,6 +31,7 @@ CHILDREN = ("message_type", "nested_type", "field", "oneof_decl", "enum_type", "
         (voronoid.Settings, models_pb2.Settings, set()),
         (voronoid.ModelInfo, models_pb2.ModelInfo, {"name", "revision"}),
         (voronoid.Answers, vectors_pb2.Answers, {"rows", "label", "coded_label"}),
+        (voronoid.Evaluation, vectors_pb2.Evaluation, set()),
         (voronoid.Candidate, monitoring_pb2.Candidate, set()),
         (voronoid.Drift, monitoring_pb2.Drift, set()),
         (voronoid.Shift, monitoring_pb2.Shift, set()),
@@ -41,8 +45,14 @@ def test_a_message_has_the_fields_of_the_librarys_type(kind, message, differing)
 def test_a_setting_keeps_its_type_and_can_be_left_unset(setting):
     field = models_pb2.Settings.DESCRIPTOR.fields_by_name[setting.name]
     kind, *_ = typing.get_args(setting.type) or [setting.type]
-    assert field.type == WIRE_TYPES[kind]
-    assert field.has_presence
+    is_list = typing.get_origin(kind) is tuple
+    assert field.type == WIRE_TYPES[typing.get_args(kind)[0] if is_list else kind]
+    assert field.is_repeated if is_list else field.has_presence
+
+
+def test_the_statuses_are_the_librarys():
+    names = [name.removeprefix("FEEDBACK_STATUS_") for name in vectors_pb2.FeedbackStatus.keys()]  # noqa: SIM118
+    assert names == ["UNSPECIFIED", *voronoid.Status.__members__]
 
 
 def elements(parent, path, name):
@@ -56,13 +66,30 @@ def elements(parent, path, name):
                 yield from elements(child, *place)
 
 
-def test_every_element_has_a_comment(tmp_path):
-    sources, output = sorted((ROOT / "proto").rglob("*.proto")), tmp_path / "descriptors"
+@pytest.fixture(scope="module")
+def comments(tmp_path_factory):
+    sources, output = sorted((ROOT / "proto").rglob("*.proto")), tmp_path_factory.mktemp("proto") / "descriptors"
     flags = [f"-I{ROOT / 'proto'}", "--include_source_info", f"--descriptor_set_out={output}"]
     subprocess.run([sys.executable, "-m", "grpc_tools.protoc", *flags, *sources], check=True)
     comments = {}
     for file in FileDescriptorSet.FromString(output.read_bytes()).file:
         by_path = {tuple(place.path): place.leading_comments.strip() for place in file.source_code_info.location}
         comments |= {name: by_path[path] for path, name in elements(file, (), file.package)}
+    return comments
+
+
+def test_every_element_has_a_comment(comments):
     assert {"voronoid.v1.VectorService.Learn", "voronoid.v1.UploadModelRequest.Header.size"} <= set(comments)
     assert [name for name, comment in comments.items() if not comment] == []
+
+
+@pytest.mark.parametrize(
+    "name", [setting.name for setting in fields(voronoid.Settings) if '"' in ALLOWED[setting.name].description]
+)
+def test_a_settings_comment_names_every_option(comments, name):
+    options = re.findall(r'".*?"', ALLOWED[name].description)
+    assert [option for option in options if option not in comments[f"voronoid.v1.Settings.{name}"]] == []
+
+
+def test_the_upload_limit_is_the_librarys(comments):
+    assert f"at most {MAX_STATE_BYTES / 2**30:g} GiB" in comments["voronoid.v1.UploadModelRequest.Header.size"]

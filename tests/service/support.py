@@ -30,6 +30,13 @@ def strangers(rows, at, dim=8):
     return np.random.default_rng(1).normal(at, 0.05, (rows, dim)).astype(np.float32)
 
 
+def with_gaps(x):
+    """A copy in which about a fifth of the values are missing, but never a whole row."""
+    gaps = np.random.default_rng(2).random(x.shape) < 0.2
+    gaps[:, 0] = False
+    return np.where(gaps, np.float32("nan"), x)
+
+
 def assert_same_bits(actual, expected):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape)
     np.testing.assert_array_equal(actual.view(np.uint8), expected.view(np.uint8))

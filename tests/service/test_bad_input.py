@@ -10,10 +10,11 @@ from voronoid_proto.v1 import models_pb2, monitoring_pb2, vectors_pb2
 from voronoid_proto.v1.common_pb2 import Labels, Vectors
 from voronoid_proto.v1.models_pb2 import CreateModelRequest, GetModelRequest, Settings, UploadModelRequest
 from voronoid_proto.v1.models_pb2_grpc import ModelServiceStub
-from voronoid_proto.v1.vectors_pb2 import ClassifyRequest, LearnRequest, RequestId
+from voronoid_proto.v1.vectors_pb2 import ClassifyRequest, EvaluateRequest, FeedbackRequest, LearnRequest, RequestId
 from voronoid_proto.v1.vectors_pb2_grpc import VectorServiceStub
 
 GOOD = [[1, 2], [3, 4], [5, 6]]
+IDS = ["x", "y", "z"]
 INVALID = "INVALID_ARGUMENT"
 METHODS = [
     method
@@ -26,11 +27,12 @@ METHODS = [
 @pytest.fixture(autouse=True)
 def _nothing_changes(client, channel):
     model = client.create("m", "lvq", weights=[[1, 0], [0, 1]], weight_labels=["a", "b"], metric="cosine")
+    model.classify(GOOD, ids=IDS)
     before = state_of(model)
     yield
     assert list(client.models()) == ["m"]
     assert state_of(model) == before
-    assert ModelServiceStub(channel).GetModel(GetModelRequest(name="m")).model.revision == 1
+    assert ModelServiceStub(channel).GetModel(GetModelRequest(name="m")).model.revision == 2
 
 
 def codes(*values):
@@ -91,6 +93,39 @@ def test_a_bad_batch_to_classify(channel, batch, cause):
         next(stub.ClassifyStream(iter([vectors_pb2.ClassifyStreamRequest(batches=[batch])])))
 
 
+BAD_TO_EVALUATE = {
+    name: case
+    for name, case in (BAD_BATCHES | BAD_LABELS).items()
+    if not (case[0].ids or case[0].HasField("request_id"))
+}
+
+
+@pytest.mark.parametrize(("batch", "cause"), BAD_TO_EVALUATE.values(), ids=BAD_TO_EVALUATE)
+def test_a_bad_batch_to_evaluate(channel, batch, cause):
+    parts = {field.name: value for field, value in batch.ListFields()}
+    with refused(INVALID, cause):
+        VectorServiceStub(channel).Evaluate(EvaluateRequest(**parts))
+
+
+BAD_FEEDBACK = {
+    name: ({"labels": batch.labels}, cause) for name, (batch, cause) in BAD_LABELS.items() if batch.vectors.rows == 3
+} | {
+    "no labels": ({"labels": None}, "a label for each"),
+    "a row with no label": ({"labels": Labels(texts=["new"], codes=codes(0, 0, -1))}, "row 2 has no label"),
+    "no ids": ({"ids": []}, "3 entries for 0 rows"),
+    "long id": ({"ids": ["x", "y", "z" * 257]}, "ids: row 2"),
+    "too many ids": ({"ids": ["x"] * (MAX_BATCH_ROWS + 1)}, "limit for one message"),
+    "long writer": ({"request_id": RequestId(writer="w" * 129)}, "request_id.writer"),
+}
+
+
+@pytest.mark.parametrize(("fields", "cause"), BAD_FEEDBACK.values(), ids=BAD_FEEDBACK)
+def test_bad_feedback(channel, fields, cause):
+    good = {"model": "m", "ids": IDS, "labels": Labels(texts=["new", "a", "b"])}
+    with refused(INVALID, cause):
+        VectorServiceStub(channel).Feedback(FeedbackRequest(**good | fields))
+
+
 @pytest.mark.parametrize("count", [0, MAX_BATCHES + 1])
 def test_a_message_with_too_few_or_too_many_batches(channel, count):
     with refused(INVALID, f"has {count:,} batches"):
@@ -139,6 +174,14 @@ BAD_MODELS = {
     "rate too high": ({"settings": Settings(kind="lvq", dim=2, learning_rate=1.5)}, "learning_rate must be"),
     "NaN rate": ({"settings": Settings(kind="lvq", dim=2, flag_rate=np.nan)}, "flag_rate must be"),
     "rule of another kind": ({"settings": Settings(kind="kohonen", dim=2, rule="lvq1")}, "does not apply"),
+    "setting of another kind": ({"settings": Settings(kind="lvq", dim=2, toroidal=False)}, "toroidal does not apply"),
+    "half a grid": ({"settings": Settings(kind="som", dim=2, grid=[3])}, "grid must be"),
+    "twin names": ({"settings": Settings(kind="som", feature_names=["a", "a"])}, "feature_names must be"),
+    "too few names": ({"settings": Settings(kind="som", dim=2, feature_names=["a"])}, "feature_names has 1"),
+    "missing weight": (
+        {"settings": Settings(kind="kohonen", allow_missing=True), "weights": vectors([[1, np.nan]])},
+        "weights: row 0 has NaN",
+    ),
     "unknown setting": ({"settings": FROM_A_NEWER_CLIENT}, "unknown setting with field number 1000"),
     "NaN weight": ({"settings": Settings(kind="kohonen"), "weights": vectors([[np.nan]])}, "weights: row 0"),
     "short weights": ({"settings": Settings(kind="kohonen"), "weights": Vectors(rows=1, dim=1)}, "weights.data"),

@@ -57,6 +57,26 @@ def test_counts_equal_the_answers(server, client):
     assert {name: metric(server, name, model="m") for name in expected} == expected
 
 
+def test_accuracy_and_errors_are_absent_until_known_and_then_follow_the_answers(server, client):
+    def scraped():
+        names = (
+            "judged_answers_total",
+            "correct_answers_total",
+            "pending_vectors",
+            "recent_accuracy",
+            "mean_error",
+            "largest_error",
+        )
+        return [sample.value for name in names for sample in server.samples(f"voronoid_{name}", model="m")]
+
+    model = client.create("m", "lvq", weights=[[0], [10]], weight_labels=["low", "high"], rule="lvq1")
+    assert scraped() == [0, 0, 0]
+    model.classify([[1], [2], [6], [9]], ids=["a", "b", "c", "d"])
+    assert scraped() == [0, 0, 4, 2, 4]
+    model.feedback(["a", "b", "c", "d"], ["low", "low", "low", "high"])
+    assert scraped() == [4, 3, 4, 0.75, 2, 4]
+
+
 def test_a_slot_goes_on_counting_for_its_next_neuron(server, client):
     model = client.create("m", "kohonen", weights=clusters(20, seed=5)[0], max_neurons=20)
     model.learn(clusters(3000)[0])
@@ -190,7 +210,7 @@ def test_prometheus_scrapes_the_server_and_runs_the_manuals_queries(client, trai
         client.create(name, "kohonen", dim=8)
     wait_until(lambda: vectors() == {"m": 2000} | dict.fromkeys(ODD_NAMES, 0))
     x, which = clusters(2000)
-    trained.classify(x[which == 0])
+    trained.learn(x[which == 0], which[which == 0])
     (block,) = re.findall(r"```promql\n(.*?)```", (ROOT / "docs/metrics.md").read_text(), re.DOTALL)
     for expression in block.split("\n\n"):
         wait_until(lambda: query(expression))  # noqa: B023

@@ -24,12 +24,12 @@ from tests.service.support import (
     wait_until,
 )
 from voronoid import Model
-from voronoid_proto.v1 import models_pb2, monitoring_pb2
+from voronoid_proto.v1 import models_pb2, monitoring_pb2, vectors_pb2
 from voronoid_proto.v1.common_pb2 import Labels
 from voronoid_proto.v1.models_pb2 import UploadModelRequest
 from voronoid_proto.v1.models_pb2_grpc import ModelServiceStub
 from voronoid_proto.v1.monitoring_pb2_grpc import MonitoringServiceStub
-from voronoid_proto.v1.vectors_pb2 import ClassifyRequest, RequestId
+from voronoid_proto.v1.vectors_pb2 import ClassifyRequest, EvaluateRequest, FeedbackRequest, RequestId
 from voronoid_proto.v1.vectors_pb2_grpc import VectorServiceStub
 
 SERVICES = [f"voronoid.v1.{name}Service" for name in ("Model", "Vector", "Monitoring")]
@@ -76,6 +76,7 @@ def test_the_revision_counts_changes_and_nothing_else(client, channel, model, st
         listed,
         stub.Classify(ClassifyRequest(model="m", vectors=unknown, observe=False)),
         stub.Learn(learn_request(X[:0])),
+        stub.Evaluate(EvaluateRequest(model="m", vectors=unknown)),
         monitoring.GetDrift(monitoring_pb2.GetDriftRequest(model="m")),
         *models.GetNeurons(models_pb2.GetNeuronsRequest(name="m")),
         *models.DownloadModel(models_pb2.DownloadModelRequest(name="m")),
@@ -112,6 +113,23 @@ def test_a_response_repeats_its_request_id(model, stub):
         [(ids[3], 5)],
     ]
     assert not stub.Learn(learn_request(X)).HasField("request_id")
+
+
+def test_feedback_gives_each_id_a_status_and_is_a_change_only_if_it_teaches(client, stub):
+    client.create("m", "lvq", dim=8, max_pending=4).classify(X, ids=range(10))
+    request_id = RequestId(writer="w", sequence=1)
+
+    def feedback(ids, labels):
+        response = stub.Feedback(
+            FeedbackRequest(model="m", ids=ids, labels=Labels(texts=labels), request_id=request_id)
+        )
+        assert response.request_id == request_id
+        names = map(vectors_pb2.FeedbackStatus.Name, response.statuses)
+        return [name.removeprefix("FEEDBACK_STATUS_") for name in names], response.revision
+
+    assert feedback("9", "a") == (["LEARNED"], 3)
+    assert feedback("951", "abc") == (["REPEATED", "EXPIRED", "UNKNOWN"], 3)
+    assert feedback("99", "bb") == (["CORRECTED", "REPEATED"], 4)
 
 
 def test_labels_may_be_listed_one_a_row_without_codes(client, stub):

@@ -37,6 +37,10 @@ class _Demo:
 
         print(f"\n1. Learning from labelled digits, with every {HELD_BACK} held back.")
         self._stream(familiar, learn=True)
+        correct, judged = (self._metric(f"voronoid_{name}_answers_total") or 0 for name in ("correct", "judged"))
+        print(
+            f"\n   Live accuracy from /metrics: {correct / judged:.1%}. Each digit was answered before it was learned."
+        )
         print(f"\n2. The labels stop, and {HELD_BACK}s begin to arrive.")
         self._stream(arrival, learn=False)
         print("\n3. The flagged inputs have gathered into candidates.")

@@ -88,4 +88,4 @@ class Client:
         return self._handle(self._connection.call(self._connection.models.UploadModel, requests()).model)
 
     def _handle(self, model: pb.ModelInfo) -> RemoteModel:
-        return RemoteModel(self._connection, model.name, reports.read_info(model).settings)
+        return RemoteModel(self._connection, model.name, reports.read_settings(model.settings))

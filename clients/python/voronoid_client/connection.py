@@ -1,6 +1,7 @@
 """The channel to a server, and its errors as ours."""
 
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -42,6 +43,12 @@ class Connection:
     def call(self, method: Any, request: Any) -> Any:
         with self.translating_errors():
             return method(request, timeout=self.timeout)
+
+    def call_each(self, method: Any, requests: Iterable[Any]) -> list[Any]:
+        """The parts of one call, in turn. They share its timeout."""
+        deadline = None if self.timeout is None else time.monotonic() + self.timeout
+        with self.translating_errors():
+            return [method(request, timeout=deadline and deadline - time.monotonic()) for request in requests]
 
     def receive(self, method: Any, request: Any) -> Iterator[Any]:
         with self.translating_errors():

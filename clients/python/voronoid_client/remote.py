@@ -1,5 +1,6 @@
 """A model on a server."""
 
+import itertools
 import os
 from collections.abc import Iterable
 from typing import Any, BinaryIO
@@ -7,13 +8,26 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from voronoid import Answers, Candidate, Drift, InvalidInput, ModelInfo, Neurons, Promotion, Settings
+from voronoid import (
+    Answers,
+    Candidate,
+    Drift,
+    Evaluation,
+    InvalidInput,
+    MapTables,
+    ModelInfo,
+    Neurons,
+    Promotion,
+    Settings,
+    Status,
+)
 from voronoid.atomic import PathLike, replacing
 from voronoid.columns import is_whole
 from voronoid.errors import quoted
 from voronoid.labels import Label, as_labels
+from voronoid.maps import map_tables
 from voronoid_client.connection import Connection
-from voronoid_client.requests import Outgoing, Request, unpack_batch
+from voronoid_client.requests import Outgoing, Request, feedback_requests, unpack_batch
 from voronoid_client.streaming import AnswerStream
 from voronoid_proto import codec, reports
 from voronoid_proto.v1 import models_pb2, monitoring_pb2, vectors_pb2
@@ -28,7 +42,7 @@ def _candidate_id(value: Any) -> int:
 
 
 class RemoteModel:
-    """Has the verbs of `voronoid.Model`, which documents them, and `stream`. Get one from a `Client`."""
+    """Has the verbs of `voronoid.Model`, which documents them, except `fit`; and `stream`. Get one from a `Client`."""
 
     def __init__(self, connection: Connection, name: str, settings: Settings) -> None:
         self.name = name
@@ -43,6 +57,16 @@ class RemoteModel:
 
     def classify(self, x: ArrayLike, *, ids: Any = None, observe: bool = True) -> Answers:
         return self._send(x, None, ids, learn=False, observe=observe)
+
+    def feedback(self, ids: Any, labels: Any) -> list[Status]:
+        requests = feedback_requests(self.name, ids, labels)
+        responses = self._connection.call_each(self._connection.vectors.Feedback, requests)
+        return list(itertools.chain.from_iterable(map(codec.read_statuses, responses)))
+
+    def evaluate(self, x: ArrayLike, labels: Any = None) -> Evaluation:
+        requests = self._checked_whole(x, labels).requests(vectors_pb2.EvaluateRequest(model=self.name))
+        responses = self._connection.call_each(self._connection.vectors.Evaluate, requests)
+        return Evaluation.combine([reports.read_evaluation(response.evaluation) for response in responses])
 
     def stream(
         self, batches: Iterable[Any], *, learn: bool = False, observe: bool = True, in_flight: int = _IN_FLIGHT
@@ -76,17 +100,20 @@ class RemoteModel:
                 raise
         return Outgoing(self._settings, x, labels, ids)
 
-    def _send(self, x: Any, labels: Any, ids: Any, learn: bool, observe: bool) -> Answers:
-        connection, template = self._connection, self._template(learn, observe)
+    def _checked_whole(self, x: Any, labels: Any, ids: Any = None) -> Outgoing:
         settings, batch = self._settings, self._checked(x, labels, ids)
         if batch.parts > 1 and self._current_settings() != settings:  # the server would refuse only a part
-            batch = Outgoing(self._settings, x, labels, ids)
+            return Outgoing(self._settings, x, labels, ids)
+        return batch
+
+    def _send(self, x: Any, labels: Any, ids: Any, learn: bool, observe: bool) -> Answers:
+        connection, template = self._connection, self._template(learn, observe)
+        batch = self._checked_whole(x, labels, ids)
         if batch.parts > 1:
             (answers,) = AnswerStream(connection, iter([batch]), template, _IN_FLIGHT, connection.timeout)
             return answers
         method = connection.vectors.Learn if learn else connection.vectors.Classify
-        request = type(template)()
-        batch.write(0, template, request)
+        (request,) = batch.requests(template)
         return codec.read_answers([connection.call(method, request).answers])
 
     def candidates(self) -> list[Candidate]:
@@ -115,9 +142,14 @@ class RemoteModel:
     def rebaseline(self) -> None:
         self._connection.call(self._connection.monitoring.Rebaseline, monitoring_pb2.RebaselineRequest(model=self.name))
 
-    def neurons(self) -> Neurons:
+    def _codebook(self) -> tuple[Settings, Neurons]:
+        """Both are of one revision, even while another model takes the name."""
         request = models_pb2.GetNeuronsRequest(name=self.name)
-        return codec.read_neurons(list(self._connection.receive(self._connection.models.GetNeurons, request)))
+        parts = list(self._connection.receive(self._connection.models.GetNeurons, request))
+        return reports.read_settings(parts[0].settings), codec.read_neurons(parts)
+
+    def neurons(self) -> Neurons:
+        return self._codebook()[1]
 
     @property
     def weights(self) -> NDArray[np.float32]:
@@ -126,6 +158,13 @@ class RemoteModel:
     @property
     def neuron_ids(self) -> NDArray[np.int64]:
         return self.neurons().ids
+
+    def relevances(self) -> dict[str | int, float]:
+        settings, neurons = self._codebook()
+        return neurons.named_relevances(settings)
+
+    def map(self) -> MapTables:
+        return map_tables(*self._codebook())
 
     def info(self) -> ModelInfo:
         request = models_pb2.GetModelRequest(name=self.name)

@@ -5,7 +5,7 @@ Types that the services of voronoid.v1 share.
 
 Conventions of the whole package:
 - Arrays travel as packed little-endian bytes, so that neither end does work per number.
-- Time inside a model is a count of observed vectors, never a clock time.
+- Time inside a model is a count of vectors, never a clock time.
 - A `revision` counts the changes to one model: 1 at creation, and one more for each call or
   batch that changes anything, monitoring included. It orders the replies of different callers.
 - A refused request changes nothing, and its status message names the cause:
@@ -46,8 +46,9 @@ class Vectors(_message.Message):
     dim: _builtins.int
     """The width of a row."""
     data: _builtins.bytes
-    """float32, row by row: exactly 4 * rows * dim bytes. Every value must be finite, and under the
-    cosine metric no row may be all zeros.
+    """float32, row by row: exactly 4 * rows * dim bytes. Infinity is refused. So is NaN, unless
+    the model has `allow_missing`: then it marks a missing value, though never in weights. A row
+    needs at least one value, and under the cosine metric one that is not zero.
     """
     def __init__(
         self,
@@ -66,7 +67,9 @@ Global___Vectors: _TypeAlias = Vectors  # noqa: Y015
 
 @_typing.final
 class Label(_message.Message):
-    """One label. A model's labels are all text or all whole numbers, as its first one was."""
+    """One label. A model's labels are all text or all whole numbers, as its first one was.
+    It can have 65,536 different ones.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 

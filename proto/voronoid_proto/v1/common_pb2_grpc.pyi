@@ -5,7 +5,7 @@ Types that the services of voronoid.v1 share.
 
 Conventions of the whole package:
 - Arrays travel as packed little-endian bytes, so that neither end does work per number.
-- Time inside a model is a count of observed vectors, never a clock time.
+- Time inside a model is a count of vectors, never a clock time.
 - A `revision` counts the changes to one model: 1 at creation, and one more for each call or
   batch that changes anything, monitoring included. It orders the replies of different callers.
 - A refused request changes nothing, and its status message names the cause:

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from voronoid_proto.v1 import common_pb2 as voronoid__proto_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1evoronoid_proto/v1/models.proto\x12\x0bvoronoid.v1\x1a\x1evoronoid_proto/v1/common.proto\"\x90\x04\n\x08Settings\x12\x11\n\x04kind\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x03\x64im\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\x13\n\x06metric\x18\x03 \x01(\tH\x02\x88\x01\x01\x12\x12\n\x05scale\x18\x04 \x01(\tH\x03\x88\x01\x01\x12\x11\n\x04rule\x18\x05 \x01(\tH\x04\x88\x01\x01\x12\x14\n\x07neurons\x18\x06 \x01(\x03H\x05\x88\x01\x01\x12\x18\n\x0bmax_neurons\x18\x07 \x01(\x03H\x06\x88\x01\x01\x12\x1a\n\rlearning_rate\x18\x08 \x01(\x01H\x07\x88\x01\x01\x12\x1e\n\x11min_learning_rate\x18\t \x01(\x01H\x08\x88\x01\x01\x12\x16\n\tflag_rate\x18\n \x01(\x01H\t\x88\x01\x01\x12\x18\n\x0blearn_novel\x18\x0b \x01(\x08H\n\x88\x01\x01\x12\x1a\n\rbaseline_size\x18\x0c \x01(\x03H\x0b\x88\x01\x01\x12\x19\n\x0c\x64rift_window\x18\r \x01(\x03H\x0c\x88\x01\x01\x12\x11\n\x04seed\x18\x0e \x01(\x03H\r\x88\x01\x01\x42\x07\n\x05_kindB\x06\n\x04_dimB\t\n\x07_metricB\x08\n\x06_scaleB\x07\n\x05_ruleB\n\n\x08_neuronsB\x0e\n\x0c_max_neuronsB\x10\n\x0e_learning_rateB\x14\n\x12_min_learning_rateB\x0c\n\n_flag_rateB\x0e\n\x0c_learn_novelB\x10\n\x0e_baseline_sizeB\x0f\n\r_drift_windowB\x07\n\x05_seed\"\xd4\x01\n\tModelInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12\'\n\x08settings\x18\x03 \x01(\x0b\x32\x15.voronoid.v1.Settings\x12\x0f\n\x07neurons\x18\x04 \x01(\x03\x12\x0e\n\x06labels\x18\x05 \x01(\x03\x12\x0f\n\x07learned\x18\x06 \x01(\x03\x12\x10\n\x08observed\x18\x07 \x01(\x03\x12\x0f\n\x07\x66lagged\x18\x08 \x01(\x03\x12\x12\n\ncandidates\x18\t \x01(\x03\x12\x15\n\rnovelty_ready\x18\n \x01(\x08\"\x9e\x01\n\x12\x43reateModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x08settings\x18\x02 \x01(\x0b\x32\x15.voronoid.v1.Settings\x12%\n\x07weights\x18\x03 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12*\n\rweight_labels\x18\x04 \x01(\x0b\x32\x13.voronoid.v1.Labels\"<\n\x13\x43reateModelResponse\x12%\n\x05model\x18\x01 \x01(\x0b\x32\x16.voronoid.v1.ModelInfo\"\x1f\n\x0fGetModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"9\n\x10GetModelResponse\x12%\n\x05model\x18\x01 \x01(\x0b\x32\x16.voronoid.v1.ModelInfo\":\n\x11ListModelsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x12ListModelsResponse\x12&\n\x06models\x18\x01 \x03(\x0b\x32\x16.voronoid.v1.ModelInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\"\n\x12\x44\x65leteModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13\x44\x65leteModelResponse\"!\n\x11GetNeuronsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x98\x01\n\x12GetNeuronsResponse\x12\x0b\n\x03ids\x18\x01 \x01(\x0c\x12%\n\x07weights\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12#\n\x06labels\x18\x03 \x01(\x0b\x32\x13.voronoid.v1.Labels\x12\x17\n\x0f\x66\x65\x61ture_weights\x18\x04 \x01(\x0c\x12\x10\n\x08revision\x18\x05 \x01(\x04\"$\n\x14\x44ownloadModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"F\n\x15\x44ownloadModelResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x10\n\x08revision\x18\x03 \x01(\x04\"\x9e\x01\n\x12UploadModelRequest\x12\x38\n\x06header\x18\x01 \x01(\x0b\x32&.voronoid.v1.UploadModelRequest.HeaderH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x1a\x35\n\x06Header\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0f\n\x07replace\x18\x03 \x01(\x08\x42\x06\n\x04part\"<\n\x13UploadModelResponse\x12%\n\x05model\x18\x01 \x01(\x0b\x32\x16.voronoid.v1.ModelInfo2\xc9\x04\n\x0cModelService\x12P\n\x0b\x43reateModel\x12\x1f.voronoid.v1.CreateModelRequest\x1a .voronoid.v1.CreateModelResponse\x12G\n\x08GetModel\x12\x1c.voronoid.v1.GetModelRequest\x1a\x1d.voronoid.v1.GetModelResponse\x12M\n\nListModels\x12\x1e.voronoid.v1.ListModelsRequest\x1a\x1f.voronoid.v1.ListModelsResponse\x12P\n\x0b\x44\x65leteModel\x12\x1f.voronoid.v1.DeleteModelRequest\x1a .voronoid.v1.DeleteModelResponse\x12O\n\nGetNeurons\x12\x1e.voronoid.v1.GetNeuronsRequest\x1a\x1f.voronoid.v1.GetNeuronsResponse0\x01\x12X\n\rDownloadModel\x12!.voronoid.v1.DownloadModelRequest\x1a\".voronoid.v1.DownloadModelResponse0\x01\x12R\n\x0bUploadModel\x12\x1f.voronoid.v1.UploadModelRequest\x1a .voronoid.v1.UploadModelResponse(\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1evoronoid_proto/v1/models.proto\x12\x0bvoronoid.v1\x1a\x1evoronoid_proto/v1/common.proto\"\x85\t\n\x08Settings\x12\x11\n\x04kind\x18\x01 \x01(\tH\x00\x88\x01\x01\x12\x10\n\x03\x64im\x18\x02 \x01(\x03H\x01\x88\x01\x01\x12\x15\n\rfeature_names\x18\x03 \x03(\t\x12\x1a\n\rallow_missing\x18\x04 \x01(\x08H\x02\x88\x01\x01\x12\x13\n\x06metric\x18\x05 \x01(\tH\x03\x88\x01\x01\x12\x12\n\x05scale\x18\x06 \x01(\tH\x04\x88\x01\x01\x12\x11\n\x04rule\x18\x07 \x01(\tH\x05\x88\x01\x01\x12\x12\n\x05start\x18\x08 \x01(\tH\x06\x88\x01\x01\x12\x14\n\x07neurons\x18\t \x01(\x03H\x07\x88\x01\x01\x12\x18\n\x0bmax_neurons\x18\n \x01(\x03H\x08\x88\x01\x01\x12\x1a\n\rlearning_rate\x18\x0b \x01(\x01H\t\x88\x01\x01\x12\x1e\n\x11min_learning_rate\x18\x0c \x01(\x01H\n\x88\x01\x01\x12\x19\n\x0cupdate_every\x18\r \x01(\x03H\x0b\x88\x01\x01\x12\x13\n\x06upkeep\x18\x0e \x01(\x08H\x0c\x88\x01\x01\x12\x0c\n\x04grid\x18\x0f \x03(\x03\x12\x15\n\x08topology\x18\x10 \x01(\tH\r\x88\x01\x01\x12\x15\n\x08toroidal\x18\x11 \x01(\x08H\x0e\x88\x01\x01\x12\x1a\n\rneighbourhood\x18\x12 \x01(\tH\x0f\x88\x01\x01\x12\x13\n\x06radius\x18\x13 \x01(\x01H\x10\x88\x01\x01\x12\x17\n\nmin_radius\x18\x14 \x01(\x01H\x11\x88\x01\x01\x12\x16\n\thalf_life\x18\x15 \x01(\x03H\x12\x88\x01\x01\x12\x13\n\x06window\x18\x16 \x01(\x01H\x13\x88\x01\x01\x12\x14\n\x07\x65psilon\x18\x17 \x01(\x01H\x14\x88\x01\x01\x12\x1c\n\x0flearn_relevance\x18\x18 \x01(\x08H\x15\x88\x01\x01\x12\x18\n\x0bmax_pending\x18\x19 \x01(\x03H\x16\x88\x01\x01\x12\x1e\n\x11max_pending_bytes\x18\x1a \x01(\x03H\x17\x88\x01\x01\x12\x16\n\tflag_rate\x18\x1b \x01(\x01H\x18\x88\x01\x01\x12\x18\n\x0blearn_novel\x18\x1c \x01(\x08H\x19\x88\x01\x01\x12\x1a\n\rbaseline_size\x18\x1d \x01(\x03H\x1a\x88\x01\x01\x12\x19\n\x0c\x64rift_window\x18\x1e \x01(\x03H\x1b\x88\x01\x01\x12\x11\n\x04seed\x18\x1f \x01(\x03H\x1c\x88\x01\x01\x42\x07\n\x05_kindB\x06\n\x04_dimB\x10\n\x0e_allow_missingB\t\n\x07_metricB\x08\n\x06_scaleB\x07\n\x05_ruleB\x08\n\x06_startB\n\n\x08_neuronsB\x0e\n\x0c_max_neuronsB\x10\n\x0e_learning_rateB\x14\n\x12_min_learning_rateB\x0f\n\r_update_everyB\t\n\x07_upkeepB\x0b\n\t_topologyB\x0b\n\t_toroidalB\x10\n\x0e_neighbourhoodB\t\n\x07_radiusB\r\n\x0b_min_radiusB\x0c\n\n_half_lifeB\t\n\x07_windowB\n\n\x08_epsilonB\x12\n\x10_learn_relevanceB\x0e\n\x0c_max_pendingB\x14\n\x12_max_pending_bytesB\x0c\n\n_flag_rateB\x0e\n\x0c_learn_novelB\x10\n\x0e_baseline_sizeB\x0f\n\r_drift_windowB\x07\n\x05_seed\"\x8e\x03\n\tModelInfo\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12\'\n\x08settings\x18\x03 \x01(\x0b\x32\x15.voronoid.v1.Settings\x12\x0f\n\x07neurons\x18\x04 \x01(\x03\x12\x0e\n\x06labels\x18\x05 \x01(\x03\x12\x0f\n\x07learned\x18\x06 \x01(\x03\x12\x10\n\x08observed\x18\x07 \x01(\x03\x12\x0f\n\x07\x66lagged\x18\x08 \x01(\x03\x12\x12\n\ncandidates\x18\t \x01(\x03\x12\x15\n\rnovelty_ready\x18\n \x01(\x08\x12\x0f\n\x07pending\x18\x0b \x01(\x03\x12\x0e\n\x06judged\x18\x0c \x01(\x03\x12\x0f\n\x07\x63orrect\x18\r \x01(\x03\x12\x1c\n\x0frecent_accuracy\x18\x0e \x01(\x01H\x00\x88\x01\x01\x12\x17\n\nmean_error\x18\x0f \x01(\x01H\x01\x88\x01\x01\x12\x1a\n\rlargest_error\x18\x10 \x01(\x01H\x02\x88\x01\x01\x42\x12\n\x10_recent_accuracyB\r\n\x0b_mean_errorB\x10\n\x0e_largest_error\"\x9e\x01\n\x12\x43reateModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\'\n\x08settings\x18\x02 \x01(\x0b\x32\x15.voronoid.v1.Settings\x12%\n\x07weights\x18\x03 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12*\n\rweight_labels\x18\x04 \x01(\x0b\x32\x13.voronoid.v1.Labels\"<\n\x13\x43reateModelResponse\x12%\n\x05model\x18\x01 \x01(\x0b\x32\x16.voronoid.v1.ModelInfo\"\x1f\n\x0fGetModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"9\n\x10GetModelResponse\x12%\n\x05model\x18\x01 \x01(\x0b\x32\x16.voronoid.v1.ModelInfo\":\n\x11ListModelsRequest\x12\x11\n\tpage_size\x18\x01 \x01(\r\x12\x12\n\npage_token\x18\x02 \x01(\t\"U\n\x12ListModelsResponse\x12&\n\x06models\x18\x01 \x03(\x0b\x32\x16.voronoid.v1.ModelInfo\x12\x17\n\x0fnext_page_token\x18\x02 \x01(\t\"\"\n\x12\x44\x65leteModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\x15\n\x13\x44\x65leteModelResponse\"!\n\x11GetNeuronsRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"\xe3\x01\n\x12GetNeuronsResponse\x12\x0b\n\x03ids\x18\x01 \x01(\x0c\x12%\n\x07weights\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12#\n\x06labels\x18\x03 \x01(\x0b\x32\x13.voronoid.v1.Labels\x12\x0c\n\x04hits\x18\x04 \x01(\x0c\x12\x17\n\x0f\x66\x65\x61ture_weights\x18\x05 \x01(\x0c\x12\x12\n\nrelevances\x18\x06 \x01(\x0c\x12\'\n\x08settings\x18\x07 \x01(\x0b\x32\x15.voronoid.v1.Settings\x12\x10\n\x08revision\x18\x08 \x01(\x04\"$\n\x14\x44ownloadModelRequest\x12\x0c\n\x04name\x18\x01 \x01(\t\"F\n\x15\x44ownloadModelResponse\x12\r\n\x05\x63hunk\x18\x01 \x01(\x0c\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x10\n\x08revision\x18\x03 \x01(\x04\"\x9e\x01\n\x12UploadModelRequest\x12\x38\n\x06header\x18\x01 \x01(\x0b\x32&.voronoid.v1.UploadModelRequest.HeaderH\x00\x12\x0f\n\x05\x63hunk\x18\x02 \x01(\x0cH\x00\x1a\x35\n\x06Header\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x0c\n\x04size\x18\x02 \x01(\x04\x12\x0f\n\x07replace\x18\x03 \x01(\x08\x42\x06\n\x04part\"<\n\x13UploadModelResponse\x12%\n\x05model\x18\x01 \x01(\x0b\x32\x16.voronoid.v1.ModelInfo2\xc9\x04\n\x0cModelService\x12P\n\x0b\x43reateModel\x12\x1f.voronoid.v1.CreateModelRequest\x1a .voronoid.v1.CreateModelResponse\x12G\n\x08GetModel\x12\x1c.voronoid.v1.GetModelRequest\x1a\x1d.voronoid.v1.GetModelResponse\x12M\n\nListModels\x12\x1e.voronoid.v1.ListModelsRequest\x1a\x1f.voronoid.v1.ListModelsResponse\x12P\n\x0b\x44\x65leteModel\x12\x1f.voronoid.v1.DeleteModelRequest\x1a .voronoid.v1.DeleteModelResponse\x12O\n\nGetNeurons\x12\x1e.voronoid.v1.GetNeuronsRequest\x1a\x1f.voronoid.v1.GetNeuronsResponse0\x01\x12X\n\rDownloadModel\x12!.voronoid.v1.DownloadModelRequest\x1a\".voronoid.v1.DownloadModelResponse0\x01\x12R\n\x0bUploadModel\x12\x1f.voronoid.v1.UploadModelRequest\x1a .voronoid.v1.UploadModelResponse(\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,39 +33,39 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'voronoid_proto.v1.models_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SETTINGS']._serialized_start=80
-  _globals['_SETTINGS']._serialized_end=608
-  _globals['_MODELINFO']._serialized_start=611
-  _globals['_MODELINFO']._serialized_end=823
-  _globals['_CREATEMODELREQUEST']._serialized_start=826
-  _globals['_CREATEMODELREQUEST']._serialized_end=984
-  _globals['_CREATEMODELRESPONSE']._serialized_start=986
-  _globals['_CREATEMODELRESPONSE']._serialized_end=1046
-  _globals['_GETMODELREQUEST']._serialized_start=1048
-  _globals['_GETMODELREQUEST']._serialized_end=1079
-  _globals['_GETMODELRESPONSE']._serialized_start=1081
-  _globals['_GETMODELRESPONSE']._serialized_end=1138
-  _globals['_LISTMODELSREQUEST']._serialized_start=1140
-  _globals['_LISTMODELSREQUEST']._serialized_end=1198
-  _globals['_LISTMODELSRESPONSE']._serialized_start=1200
-  _globals['_LISTMODELSRESPONSE']._serialized_end=1285
-  _globals['_DELETEMODELREQUEST']._serialized_start=1287
-  _globals['_DELETEMODELREQUEST']._serialized_end=1321
-  _globals['_DELETEMODELRESPONSE']._serialized_start=1323
-  _globals['_DELETEMODELRESPONSE']._serialized_end=1344
-  _globals['_GETNEURONSREQUEST']._serialized_start=1346
-  _globals['_GETNEURONSREQUEST']._serialized_end=1379
-  _globals['_GETNEURONSRESPONSE']._serialized_start=1382
-  _globals['_GETNEURONSRESPONSE']._serialized_end=1534
-  _globals['_DOWNLOADMODELREQUEST']._serialized_start=1536
-  _globals['_DOWNLOADMODELREQUEST']._serialized_end=1572
-  _globals['_DOWNLOADMODELRESPONSE']._serialized_start=1574
-  _globals['_DOWNLOADMODELRESPONSE']._serialized_end=1644
-  _globals['_UPLOADMODELREQUEST']._serialized_start=1647
-  _globals['_UPLOADMODELREQUEST']._serialized_end=1805
-  _globals['_UPLOADMODELREQUEST_HEADER']._serialized_start=1744
-  _globals['_UPLOADMODELREQUEST_HEADER']._serialized_end=1797
-  _globals['_UPLOADMODELRESPONSE']._serialized_start=1807
-  _globals['_UPLOADMODELRESPONSE']._serialized_end=1867
-  _globals['_MODELSERVICE']._serialized_start=1870
-  _globals['_MODELSERVICE']._serialized_end=2455
+  _globals['_SETTINGS']._serialized_end=1237
+  _globals['_MODELINFO']._serialized_start=1240
+  _globals['_MODELINFO']._serialized_end=1638
+  _globals['_CREATEMODELREQUEST']._serialized_start=1641
+  _globals['_CREATEMODELREQUEST']._serialized_end=1799
+  _globals['_CREATEMODELRESPONSE']._serialized_start=1801
+  _globals['_CREATEMODELRESPONSE']._serialized_end=1861
+  _globals['_GETMODELREQUEST']._serialized_start=1863
+  _globals['_GETMODELREQUEST']._serialized_end=1894
+  _globals['_GETMODELRESPONSE']._serialized_start=1896
+  _globals['_GETMODELRESPONSE']._serialized_end=1953
+  _globals['_LISTMODELSREQUEST']._serialized_start=1955
+  _globals['_LISTMODELSREQUEST']._serialized_end=2013
+  _globals['_LISTMODELSRESPONSE']._serialized_start=2015
+  _globals['_LISTMODELSRESPONSE']._serialized_end=2100
+  _globals['_DELETEMODELREQUEST']._serialized_start=2102
+  _globals['_DELETEMODELREQUEST']._serialized_end=2136
+  _globals['_DELETEMODELRESPONSE']._serialized_start=2138
+  _globals['_DELETEMODELRESPONSE']._serialized_end=2159
+  _globals['_GETNEURONSREQUEST']._serialized_start=2161
+  _globals['_GETNEURONSREQUEST']._serialized_end=2194
+  _globals['_GETNEURONSRESPONSE']._serialized_start=2197
+  _globals['_GETNEURONSRESPONSE']._serialized_end=2424
+  _globals['_DOWNLOADMODELREQUEST']._serialized_start=2426
+  _globals['_DOWNLOADMODELREQUEST']._serialized_end=2462
+  _globals['_DOWNLOADMODELRESPONSE']._serialized_start=2464
+  _globals['_DOWNLOADMODELRESPONSE']._serialized_end=2534
+  _globals['_UPLOADMODELREQUEST']._serialized_start=2537
+  _globals['_UPLOADMODELREQUEST']._serialized_end=2695
+  _globals['_UPLOADMODELREQUEST_HEADER']._serialized_start=2634
+  _globals['_UPLOADMODELREQUEST_HEADER']._serialized_end=2687
+  _globals['_UPLOADMODELRESPONSE']._serialized_start=2697
+  _globals['_UPLOADMODELRESPONSE']._serialized_end=2757
+  _globals['_MODELSERVICE']._serialized_start=2760
+  _globals['_MODELSERVICE']._serialized_end=3345
 # @@protoc_insertion_point(module_scope)

@@ -21,112 +21,247 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Settings(_message.Message):
-    """How a model behaves. An unset field takes its default, and replies have the defaults filled in.
-    A field that this server does not know is refused, not ignored.
+    """How a model behaves. A field that is unset, or an empty list, takes its default. Replies have the
+    defaults filled in, and leave unset what does not apply. A field that does not apply to the kind
+    or rule, or that this server does not know, is refused, not ignored.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     KIND_FIELD_NUMBER: _builtins.int
     DIM_FIELD_NUMBER: _builtins.int
+    FEATURE_NAMES_FIELD_NUMBER: _builtins.int
+    ALLOW_MISSING_FIELD_NUMBER: _builtins.int
     METRIC_FIELD_NUMBER: _builtins.int
     SCALE_FIELD_NUMBER: _builtins.int
     RULE_FIELD_NUMBER: _builtins.int
+    START_FIELD_NUMBER: _builtins.int
     NEURONS_FIELD_NUMBER: _builtins.int
     MAX_NEURONS_FIELD_NUMBER: _builtins.int
     LEARNING_RATE_FIELD_NUMBER: _builtins.int
     MIN_LEARNING_RATE_FIELD_NUMBER: _builtins.int
+    UPDATE_EVERY_FIELD_NUMBER: _builtins.int
+    UPKEEP_FIELD_NUMBER: _builtins.int
+    GRID_FIELD_NUMBER: _builtins.int
+    TOPOLOGY_FIELD_NUMBER: _builtins.int
+    TOROIDAL_FIELD_NUMBER: _builtins.int
+    NEIGHBOURHOOD_FIELD_NUMBER: _builtins.int
+    RADIUS_FIELD_NUMBER: _builtins.int
+    MIN_RADIUS_FIELD_NUMBER: _builtins.int
+    HALF_LIFE_FIELD_NUMBER: _builtins.int
+    WINDOW_FIELD_NUMBER: _builtins.int
+    EPSILON_FIELD_NUMBER: _builtins.int
+    LEARN_RELEVANCE_FIELD_NUMBER: _builtins.int
+    MAX_PENDING_FIELD_NUMBER: _builtins.int
+    MAX_PENDING_BYTES_FIELD_NUMBER: _builtins.int
     FLAG_RATE_FIELD_NUMBER: _builtins.int
     LEARN_NOVEL_FIELD_NUMBER: _builtins.int
     BASELINE_SIZE_FIELD_NUMBER: _builtins.int
     DRIFT_WINDOW_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
-    """Required: "kohonen" (finds clusters) or "lvq" (learns labels)."""
+    """Required: "kohonen" (finds clusters), "som" (a self-organizing map) or "lvq" (learns labels)."""
     dim: _builtins.int
-    """The width of a vector, 1 to 16,384. Required unless the model starts from weights."""
+    """The width of a vector, 1 to 16,384. Required unless weights or `feature_names` give it."""
+    allow_missing: _builtins.bool
+    """Whether NaN marks a missing value, which is left out of distance and update. By default false."""
     metric: _builtins.str
     """"euclidean" (the default; for measurements) or "cosine" (for embeddings)."""
     scale: _builtins.str
-    """Euclidean only: "standard" (the default) weights each feature by its running variance;
-    "none" (the default with weights) does not.
+    """"standard" (the default; Euclidean only) weights each feature by its running variance;
+    "none" (the default with weights or the cosine metric) does not.
     """
     rule: _builtins.str
     """kohonen: "subtractive" (the default) or "additive", which implies the cosine metric.
-    lvq: "olvq1" (the default) or "lvq1".
+    lvq: "adaptive" (the default), "lvq1", "olvq1", "lvq2.1", "lvq3" or "glvq". A som has no rule.
+    """
+    start: _builtins.str
+    """Where the first neurons come from: "samples" of the stream (the default, but for a som);
+    "random" unit vectors (kohonen only); "pca", the plane of the first samples' two principal
+    components (som only, and its default); or "weights", which giving weights implies.
     """
     neurons: _builtins.int
-    """How many of the first distinct inputs become neurons. By default 64 for kohonen; for lvq the
-    default is unset, and each label gets neurons from its own first examples.
+    """How many neurons to start with: the rows of the weights, or the units of a som's grid.
+    Otherwise by default 64 for kohonen, or `max_neurons` if that is less; for lvq the default is
+    unset, and each label gets neurons from its own first examples.
     """
     max_neurons: _builtins.int
-    """The most neurons it may grow to, up to 262,144. By default 1,024, or `neurons` if larger."""
+    """The most neurons it may grow to, up to 262,144. By default 1,024, or `neurons` if larger; for a
+    som, always the units of its grid. Times `dim` it may be 2^28, or 2^26 with deferred updates.
+    """
     learning_rate: _builtins.float
-    """Above 0 and below 1. Given alone it is constant, or for "olvq1" the start and the cap.
-    By default each neuron's rate starts at 0.3 ("lvq1": 0.1) and decays as it wins.
+    """Above 0 and below 1. Given alone it is constant, or for "olvq1" the start and the cap. By default
+    it starts at 0.3; at 0.1 for "lvq1", "lvq2.1" and "lvq3"; at 0.15 for "adaptive" under the
+    cosine metric; at 0.5 for a som, or 0.03 with weights; and never below `min_learning_rate`.
     """
     min_learning_rate: _builtins.float
-    """The floor of that decay. By default 0.01 ("olvq1": 0.05)."""
+    """The floor that the rate decays to. If neither rate is given: 0.01; 0.05 for "olvq1" and "glvq";
+    0.03 for a som; and for "adaptive" the starting rate.
+    """
+    update_every: _builtins.int
+    """kohonen and som: apply the mean correction every so many vectors, 1 to 10^9. By default 1."""
+    upkeep: _builtins.bool
+    """kohonen: conscience, reseeding of losers and merging of twins. By default true, but not with
+    weights.
+    """
+    topology: _builtins.str
+    """som: "rectangular" (the default) or "hexagonal", where odd rows lie half a unit to the right."""
+    toroidal: _builtins.bool
+    """som: whether opposite edges meet. A hexagonal grid then needs an even number of rows. By default
+    false.
+    """
+    neighbourhood: _builtins.str
+    """som: "gaussian" (the default) or "bubble", where all units within the radius move alike."""
+    radius: _builtins.float
+    """som: the neighbourhood's radius at the start, in units of the grid. Given alone it is constant.
+    By default a share of the longer side: 0.25 from "pca", 0.4 from "samples" and 0 from weights,
+    doubled for a bubble, and never below `min_radius`.
+    """
+    min_radius: _builtins.float
+    """som: the floor that the radius falls to. If neither is given: 0.75, or 1 for a bubble."""
+    half_life: _builtins.int
+    """som: the learned vectors in which rate and radius fall halfway to their floors, 1 to 10^9.
+    By default 20 a unit, and at least 200.
+    """
+    window: _builtins.float
+    """"lvq2.1" and "lvq3": the relative width of the zone about a border in which rows move neurons.
+    Above 0 and below 1. By default 0.3.
+    """
+    epsilon: _builtins.float
+    """"lvq3": the share of the rate that applies when both nearest neurons have the row's label.
+    Above 0 and below 1. By default 0.1.
+    """
+    learn_relevance: _builtins.bool
+    """"adaptive", Euclidean only: whether it learns which features matter. By default true where
+    `scale` is "standard".
+    """
+    max_pending: _builtins.int
+    """The most rows that are kept for Feedback, 0 to 10,000,000. By default 100,000."""
+    max_pending_bytes: _builtins.int
+    """The most bytes that those rows may take, not counting their ids, 0 to 1 GiB. By default 64 MiB."""
     flag_rate: _builtins.float
     """The share of ordinary traffic that is flagged as novel, 0.0001 to 0.5. By default 0.01."""
     learn_novel: _builtins.bool
     """Whether a flagged row with no label may move neurons and the scaler. By default false."""
     baseline_size: _builtins.int
-    """Vectors in the drift reference. By default 20,000, or four windows if that is more."""
+    """Vectors in the drift reference, 20 to 10,000,000. By default 20,000, or four windows if that is
+    more.
+    """
     drift_window: _builtins.int
-    """Vectors in a drift test. By default 500, or a quarter of `baseline_size` if that is less."""
+    """Vectors in a drift test, 10 to 1,000,000 and at most `baseline_size`. By default 500, or a
+    quarter of `baseline_size` if that is less.
+    """
     seed: _builtins.int
-    """Decides which neurons a large model freezes to watch drift. By default 0."""
+    """Decides a random start, and which neurons a large model freezes to watch drift. 0 or more, and
+    by default 0.
+    """
+    @_builtins.property
+    def feature_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """A different name for each feature, of at most 256 characters. By default there are none."""
+
+    @_builtins.property
+    def grid(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """som: two entries, the rows and the columns. By default 10 and 10."""
+
     def __init__(
         self,
         *,
         kind: _builtins.str | None = ...,
         dim: _builtins.int | None = ...,
+        feature_names: _abc.Iterable[_builtins.str] | None = ...,
+        allow_missing: _builtins.bool | None = ...,
         metric: _builtins.str | None = ...,
         scale: _builtins.str | None = ...,
         rule: _builtins.str | None = ...,
+        start: _builtins.str | None = ...,
         neurons: _builtins.int | None = ...,
         max_neurons: _builtins.int | None = ...,
         learning_rate: _builtins.float | None = ...,
         min_learning_rate: _builtins.float | None = ...,
+        update_every: _builtins.int | None = ...,
+        upkeep: _builtins.bool | None = ...,
+        grid: _abc.Iterable[_builtins.int] | None = ...,
+        topology: _builtins.str | None = ...,
+        toroidal: _builtins.bool | None = ...,
+        neighbourhood: _builtins.str | None = ...,
+        radius: _builtins.float | None = ...,
+        min_radius: _builtins.float | None = ...,
+        half_life: _builtins.int | None = ...,
+        window: _builtins.float | None = ...,
+        epsilon: _builtins.float | None = ...,
+        learn_relevance: _builtins.bool | None = ...,
+        max_pending: _builtins.int | None = ...,
+        max_pending_bytes: _builtins.int | None = ...,
         flag_rate: _builtins.float | None = ...,
         learn_novel: _builtins.bool | None = ...,
         baseline_size: _builtins.int | None = ...,
         drift_window: _builtins.int | None = ...,
         seed: _builtins.int | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_baseline_size", b"_baseline_size", "_dim", b"_dim", "_drift_window", b"_drift_window", "_flag_rate", b"_flag_rate", "_kind", b"_kind", "_learn_novel", b"_learn_novel", "_learning_rate", b"_learning_rate", "_max_neurons", b"_max_neurons", "_metric", b"_metric", "_min_learning_rate", b"_min_learning_rate", "_neurons", b"_neurons", "_rule", b"_rule", "_scale", b"_scale", "_seed", b"_seed", "baseline_size", b"baseline_size", "dim", b"dim", "drift_window", b"drift_window", "flag_rate", b"flag_rate", "kind", b"kind", "learn_novel", b"learn_novel", "learning_rate", b"learning_rate", "max_neurons", b"max_neurons", "metric", b"metric", "min_learning_rate", b"min_learning_rate", "neurons", b"neurons", "rule", b"rule", "scale", b"scale", "seed", b"seed"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_allow_missing", b"_allow_missing", "_baseline_size", b"_baseline_size", "_dim", b"_dim", "_drift_window", b"_drift_window", "_epsilon", b"_epsilon", "_flag_rate", b"_flag_rate", "_half_life", b"_half_life", "_kind", b"_kind", "_learn_novel", b"_learn_novel", "_learn_relevance", b"_learn_relevance", "_learning_rate", b"_learning_rate", "_max_neurons", b"_max_neurons", "_max_pending", b"_max_pending", "_max_pending_bytes", b"_max_pending_bytes", "_metric", b"_metric", "_min_learning_rate", b"_min_learning_rate", "_min_radius", b"_min_radius", "_neighbourhood", b"_neighbourhood", "_neurons", b"_neurons", "_radius", b"_radius", "_rule", b"_rule", "_scale", b"_scale", "_seed", b"_seed", "_start", b"_start", "_topology", b"_topology", "_toroidal", b"_toroidal", "_update_every", b"_update_every", "_upkeep", b"_upkeep", "_window", b"_window", "allow_missing", b"allow_missing", "baseline_size", b"baseline_size", "dim", b"dim", "drift_window", b"drift_window", "epsilon", b"epsilon", "flag_rate", b"flag_rate", "half_life", b"half_life", "kind", b"kind", "learn_novel", b"learn_novel", "learn_relevance", b"learn_relevance", "learning_rate", b"learning_rate", "max_neurons", b"max_neurons", "max_pending", b"max_pending", "max_pending_bytes", b"max_pending_bytes", "metric", b"metric", "min_learning_rate", b"min_learning_rate", "min_radius", b"min_radius", "neighbourhood", b"neighbourhood", "neurons", b"neurons", "radius", b"radius", "rule", b"rule", "scale", b"scale", "seed", b"seed", "start", b"start", "topology", b"topology", "toroidal", b"toroidal", "update_every", b"update_every", "upkeep", b"upkeep", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_baseline_size", b"_baseline_size", "_dim", b"_dim", "_drift_window", b"_drift_window", "_flag_rate", b"_flag_rate", "_kind", b"_kind", "_learn_novel", b"_learn_novel", "_learning_rate", b"_learning_rate", "_max_neurons", b"_max_neurons", "_metric", b"_metric", "_min_learning_rate", b"_min_learning_rate", "_neurons", b"_neurons", "_rule", b"_rule", "_scale", b"_scale", "_seed", b"_seed", "baseline_size", b"baseline_size", "dim", b"dim", "drift_window", b"drift_window", "flag_rate", b"flag_rate", "kind", b"kind", "learn_novel", b"learn_novel", "learning_rate", b"learning_rate", "max_neurons", b"max_neurons", "metric", b"metric", "min_learning_rate", b"min_learning_rate", "neurons", b"neurons", "rule", b"rule", "scale", b"scale", "seed", b"seed"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_allow_missing", b"_allow_missing", "_baseline_size", b"_baseline_size", "_dim", b"_dim", "_drift_window", b"_drift_window", "_epsilon", b"_epsilon", "_flag_rate", b"_flag_rate", "_half_life", b"_half_life", "_kind", b"_kind", "_learn_novel", b"_learn_novel", "_learn_relevance", b"_learn_relevance", "_learning_rate", b"_learning_rate", "_max_neurons", b"_max_neurons", "_max_pending", b"_max_pending", "_max_pending_bytes", b"_max_pending_bytes", "_metric", b"_metric", "_min_learning_rate", b"_min_learning_rate", "_min_radius", b"_min_radius", "_neighbourhood", b"_neighbourhood", "_neurons", b"_neurons", "_radius", b"_radius", "_rule", b"_rule", "_scale", b"_scale", "_seed", b"_seed", "_start", b"_start", "_topology", b"_topology", "_toroidal", b"_toroidal", "_update_every", b"_update_every", "_upkeep", b"_upkeep", "_window", b"_window", "allow_missing", b"allow_missing", "baseline_size", b"baseline_size", "dim", b"dim", "drift_window", b"drift_window", "epsilon", b"epsilon", "feature_names", b"feature_names", "flag_rate", b"flag_rate", "grid", b"grid", "half_life", b"half_life", "kind", b"kind", "learn_novel", b"learn_novel", "learn_relevance", b"learn_relevance", "learning_rate", b"learning_rate", "max_neurons", b"max_neurons", "max_pending", b"max_pending", "max_pending_bytes", b"max_pending_bytes", "metric", b"metric", "min_learning_rate", b"min_learning_rate", "min_radius", b"min_radius", "neighbourhood", b"neighbourhood", "neurons", b"neurons", "radius", b"radius", "rule", b"rule", "scale", b"scale", "seed", b"seed", "start", b"start", "topology", b"topology", "toroidal", b"toroidal", "update_every", b"update_every", "upkeep", b"upkeep", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__allow_missing: _TypeAlias = _typing.Literal["allow_missing"]  # noqa: Y015
+    _WhichOneofArgType__allow_missing: _TypeAlias = _typing.Literal["_allow_missing", b"_allow_missing"]  # noqa: Y015
     _WhichOneofReturnType__baseline_size: _TypeAlias = _typing.Literal["baseline_size"]  # noqa: Y015
     _WhichOneofArgType__baseline_size: _TypeAlias = _typing.Literal["_baseline_size", b"_baseline_size"]  # noqa: Y015
     _WhichOneofReturnType__dim: _TypeAlias = _typing.Literal["dim"]  # noqa: Y015
     _WhichOneofArgType__dim: _TypeAlias = _typing.Literal["_dim", b"_dim"]  # noqa: Y015
     _WhichOneofReturnType__drift_window: _TypeAlias = _typing.Literal["drift_window"]  # noqa: Y015
     _WhichOneofArgType__drift_window: _TypeAlias = _typing.Literal["_drift_window", b"_drift_window"]  # noqa: Y015
+    _WhichOneofReturnType__epsilon: _TypeAlias = _typing.Literal["epsilon"]  # noqa: Y015
+    _WhichOneofArgType__epsilon: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon"]  # noqa: Y015
     _WhichOneofReturnType__flag_rate: _TypeAlias = _typing.Literal["flag_rate"]  # noqa: Y015
     _WhichOneofArgType__flag_rate: _TypeAlias = _typing.Literal["_flag_rate", b"_flag_rate"]  # noqa: Y015
+    _WhichOneofReturnType__half_life: _TypeAlias = _typing.Literal["half_life"]  # noqa: Y015
+    _WhichOneofArgType__half_life: _TypeAlias = _typing.Literal["_half_life", b"_half_life"]  # noqa: Y015
     _WhichOneofReturnType__kind: _TypeAlias = _typing.Literal["kind"]  # noqa: Y015
     _WhichOneofArgType__kind: _TypeAlias = _typing.Literal["_kind", b"_kind"]  # noqa: Y015
     _WhichOneofReturnType__learn_novel: _TypeAlias = _typing.Literal["learn_novel"]  # noqa: Y015
     _WhichOneofArgType__learn_novel: _TypeAlias = _typing.Literal["_learn_novel", b"_learn_novel"]  # noqa: Y015
+    _WhichOneofReturnType__learn_relevance: _TypeAlias = _typing.Literal["learn_relevance"]  # noqa: Y015
+    _WhichOneofArgType__learn_relevance: _TypeAlias = _typing.Literal["_learn_relevance", b"_learn_relevance"]  # noqa: Y015
     _WhichOneofReturnType__learning_rate: _TypeAlias = _typing.Literal["learning_rate"]  # noqa: Y015
     _WhichOneofArgType__learning_rate: _TypeAlias = _typing.Literal["_learning_rate", b"_learning_rate"]  # noqa: Y015
     _WhichOneofReturnType__max_neurons: _TypeAlias = _typing.Literal["max_neurons"]  # noqa: Y015
     _WhichOneofArgType__max_neurons: _TypeAlias = _typing.Literal["_max_neurons", b"_max_neurons"]  # noqa: Y015
+    _WhichOneofReturnType__max_pending: _TypeAlias = _typing.Literal["max_pending"]  # noqa: Y015
+    _WhichOneofArgType__max_pending: _TypeAlias = _typing.Literal["_max_pending", b"_max_pending"]  # noqa: Y015
+    _WhichOneofReturnType__max_pending_bytes: _TypeAlias = _typing.Literal["max_pending_bytes"]  # noqa: Y015
+    _WhichOneofArgType__max_pending_bytes: _TypeAlias = _typing.Literal["_max_pending_bytes", b"_max_pending_bytes"]  # noqa: Y015
     _WhichOneofReturnType__metric: _TypeAlias = _typing.Literal["metric"]  # noqa: Y015
     _WhichOneofArgType__metric: _TypeAlias = _typing.Literal["_metric", b"_metric"]  # noqa: Y015
     _WhichOneofReturnType__min_learning_rate: _TypeAlias = _typing.Literal["min_learning_rate"]  # noqa: Y015
     _WhichOneofArgType__min_learning_rate: _TypeAlias = _typing.Literal["_min_learning_rate", b"_min_learning_rate"]  # noqa: Y015
+    _WhichOneofReturnType__min_radius: _TypeAlias = _typing.Literal["min_radius"]  # noqa: Y015
+    _WhichOneofArgType__min_radius: _TypeAlias = _typing.Literal["_min_radius", b"_min_radius"]  # noqa: Y015
+    _WhichOneofReturnType__neighbourhood: _TypeAlias = _typing.Literal["neighbourhood"]  # noqa: Y015
+    _WhichOneofArgType__neighbourhood: _TypeAlias = _typing.Literal["_neighbourhood", b"_neighbourhood"]  # noqa: Y015
     _WhichOneofReturnType__neurons: _TypeAlias = _typing.Literal["neurons"]  # noqa: Y015
     _WhichOneofArgType__neurons: _TypeAlias = _typing.Literal["_neurons", b"_neurons"]  # noqa: Y015
+    _WhichOneofReturnType__radius: _TypeAlias = _typing.Literal["radius"]  # noqa: Y015
+    _WhichOneofArgType__radius: _TypeAlias = _typing.Literal["_radius", b"_radius"]  # noqa: Y015
     _WhichOneofReturnType__rule: _TypeAlias = _typing.Literal["rule"]  # noqa: Y015
     _WhichOneofArgType__rule: _TypeAlias = _typing.Literal["_rule", b"_rule"]  # noqa: Y015
     _WhichOneofReturnType__scale: _TypeAlias = _typing.Literal["scale"]  # noqa: Y015
     _WhichOneofArgType__scale: _TypeAlias = _typing.Literal["_scale", b"_scale"]  # noqa: Y015
     _WhichOneofReturnType__seed: _TypeAlias = _typing.Literal["seed"]  # noqa: Y015
     _WhichOneofArgType__seed: _TypeAlias = _typing.Literal["_seed", b"_seed"]  # noqa: Y015
+    _WhichOneofReturnType__start: _TypeAlias = _typing.Literal["start"]  # noqa: Y015
+    _WhichOneofArgType__start: _TypeAlias = _typing.Literal["_start", b"_start"]  # noqa: Y015
+    _WhichOneofReturnType__topology: _TypeAlias = _typing.Literal["topology"]  # noqa: Y015
+    _WhichOneofArgType__topology: _TypeAlias = _typing.Literal["_topology", b"_topology"]  # noqa: Y015
+    _WhichOneofReturnType__toroidal: _TypeAlias = _typing.Literal["toroidal"]  # noqa: Y015
+    _WhichOneofArgType__toroidal: _TypeAlias = _typing.Literal["_toroidal", b"_toroidal"]  # noqa: Y015
+    _WhichOneofReturnType__update_every: _TypeAlias = _typing.Literal["update_every"]  # noqa: Y015
+    _WhichOneofArgType__update_every: _TypeAlias = _typing.Literal["_update_every", b"_update_every"]  # noqa: Y015
+    _WhichOneofReturnType__upkeep: _TypeAlias = _typing.Literal["upkeep"]  # noqa: Y015
+    _WhichOneofArgType__upkeep: _TypeAlias = _typing.Literal["_upkeep", b"_upkeep"]  # noqa: Y015
+    _WhichOneofReturnType__window: _TypeAlias = _typing.Literal["window"]  # noqa: Y015
+    _WhichOneofArgType__window: _TypeAlias = _typing.Literal["_window", b"_window"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__allow_missing) -> _WhichOneofReturnType__allow_missing | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__baseline_size) -> _WhichOneofReturnType__baseline_size | None: ...
     @_typing.overload
@@ -134,27 +269,55 @@ class Settings(_message.Message):
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__drift_window) -> _WhichOneofReturnType__drift_window | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__epsilon) -> _WhichOneofReturnType__epsilon | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__flag_rate) -> _WhichOneofReturnType__flag_rate | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__half_life) -> _WhichOneofReturnType__half_life | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__kind) -> _WhichOneofReturnType__kind | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__learn_novel) -> _WhichOneofReturnType__learn_novel | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__learn_relevance) -> _WhichOneofReturnType__learn_relevance | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__learning_rate) -> _WhichOneofReturnType__learning_rate | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__max_neurons) -> _WhichOneofReturnType__max_neurons | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_pending) -> _WhichOneofReturnType__max_pending | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max_pending_bytes) -> _WhichOneofReturnType__max_pending_bytes | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__metric) -> _WhichOneofReturnType__metric | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__min_learning_rate) -> _WhichOneofReturnType__min_learning_rate | None: ...
     @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__min_radius) -> _WhichOneofReturnType__min_radius | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__neighbourhood) -> _WhichOneofReturnType__neighbourhood | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__neurons) -> _WhichOneofReturnType__neurons | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__radius) -> _WhichOneofReturnType__radius | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__rule) -> _WhichOneofReturnType__rule | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__scale) -> _WhichOneofReturnType__scale | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__seed) -> _WhichOneofReturnType__seed | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__start) -> _WhichOneofReturnType__start | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__topology) -> _WhichOneofReturnType__topology | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__toroidal) -> _WhichOneofReturnType__toroidal | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__update_every) -> _WhichOneofReturnType__update_every | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__upkeep) -> _WhichOneofReturnType__upkeep | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__window) -> _WhichOneofReturnType__window | None: ...
 
 Global___Settings: _TypeAlias = Settings  # noqa: Y015
 
@@ -174,6 +337,12 @@ class ModelInfo(_message.Message):
     FLAGGED_FIELD_NUMBER: _builtins.int
     CANDIDATES_FIELD_NUMBER: _builtins.int
     NOVELTY_READY_FIELD_NUMBER: _builtins.int
+    PENDING_FIELD_NUMBER: _builtins.int
+    JUDGED_FIELD_NUMBER: _builtins.int
+    CORRECT_FIELD_NUMBER: _builtins.int
+    RECENT_ACCURACY_FIELD_NUMBER: _builtins.int
+    MEAN_ERROR_FIELD_NUMBER: _builtins.int
+    LARGEST_ERROR_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The model's name."""
     revision: _builtins.int
@@ -183,7 +352,9 @@ class ModelInfo(_message.Message):
     labels: _builtins.int
     """How many different labels it has seen."""
     learned: _builtins.int
-    """Vectors that Learn accepted."""
+    """Vectors that Learn accepted, ids that Feedback learned or corrected, and any rows that were
+    fitted before an upload.
+    """
     observed: _builtins.int
     """Vectors that were monitored."""
     flagged: _builtins.int
@@ -192,6 +363,20 @@ class ModelInfo(_message.Message):
     """Candidates that wait for review."""
     novelty_ready: _builtins.bool
     """Whether novelty is calibrated. Until then nothing is flagged."""
+    pending: _builtins.int
+    """Rows that Feedback can still reach, whether or not they have a label already."""
+    judged: _builtins.int
+    """Answers that were then compared with a row's first label, in a monitored Learn or in Feedback."""
+    correct: _builtins.int
+    """Those of them that were right. Divided by `judged`, it is the test-then-train accuracy."""
+    recent_accuracy: _builtins.float
+    """0 to 1, over the latest 1,000 to 2,000 judged answers. Unset until there is one."""
+    mean_error: _builtins.float
+    """The mean distance to the winner, in the model's metric, over the latest 1,000 to 2,000 monitored
+    vectors. Unset until one has had a winner.
+    """
+    largest_error: _builtins.float
+    """The largest of those distances. Unset when `mean_error` is."""
     @_builtins.property
     def settings(self) -> Global___Settings:
         """With the defaults filled in."""
@@ -209,12 +394,29 @@ class ModelInfo(_message.Message):
         flagged: _builtins.int = ...,
         candidates: _builtins.int = ...,
         novelty_ready: _builtins.bool = ...,
+        pending: _builtins.int = ...,
+        judged: _builtins.int = ...,
+        correct: _builtins.int = ...,
+        recent_accuracy: _builtins.float | None = ...,
+        mean_error: _builtins.float | None = ...,
+        largest_error: _builtins.float | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_recent_accuracy", b"_recent_accuracy", "largest_error", b"largest_error", "mean_error", b"mean_error", "recent_accuracy", b"recent_accuracy", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["candidates", b"candidates", "flagged", b"flagged", "labels", b"labels", "learned", b"learned", "name", b"name", "neurons", b"neurons", "novelty_ready", b"novelty_ready", "observed", b"observed", "revision", b"revision", "settings", b"settings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_recent_accuracy", b"_recent_accuracy", "candidates", b"candidates", "correct", b"correct", "flagged", b"flagged", "judged", b"judged", "labels", b"labels", "largest_error", b"largest_error", "learned", b"learned", "mean_error", b"mean_error", "name", b"name", "neurons", b"neurons", "novelty_ready", b"novelty_ready", "observed", b"observed", "pending", b"pending", "recent_accuracy", b"recent_accuracy", "revision", b"revision", "settings", b"settings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__largest_error: _TypeAlias = _typing.Literal["largest_error"]  # noqa: Y015
+    _WhichOneofArgType__largest_error: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error"]  # noqa: Y015
+    _WhichOneofReturnType__mean_error: _TypeAlias = _typing.Literal["mean_error"]  # noqa: Y015
+    _WhichOneofArgType__mean_error: _TypeAlias = _typing.Literal["_mean_error", b"_mean_error"]  # noqa: Y015
+    _WhichOneofReturnType__recent_accuracy: _TypeAlias = _typing.Literal["recent_accuracy"]  # noqa: Y015
+    _WhichOneofArgType__recent_accuracy: _TypeAlias = _typing.Literal["_recent_accuracy", b"_recent_accuracy"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__largest_error) -> _WhichOneofReturnType__largest_error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_error) -> _WhichOneofReturnType__mean_error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__recent_accuracy) -> _WhichOneofReturnType__recent_accuracy | None: ...
 
 Global___ModelInfo: _TypeAlias = ModelInfo  # noqa: Y015
 
@@ -232,11 +434,11 @@ class CreateModelRequest(_message.Message):
     """1 to 128 printable characters, with no space at either end."""
     @_builtins.property
     def settings(self) -> Global___Settings:
-        """At least the kind, and the dim unless there are weights."""
+        """At least the kind, and the dim unless there are weights or feature names."""
 
     @_builtins.property
     def weights(self) -> _common_pb2.Vectors:
-        """Optional: a codebook to start from, one row a neuron. Otherwise neurons start from the stream."""
+        """Optional: a codebook to start from, one row a neuron; for a som, its grid row by row."""
 
     @_builtins.property
     def weight_labels(self) -> _common_pb2.Labels:
@@ -445,19 +647,34 @@ Global___GetNeuronsRequest: _TypeAlias = GetNeuronsRequest  # noqa: Y015
 
 @_typing.final
 class GetNeuronsResponse(_message.Message):
-    """Some of the neurons. Join the parts in order."""
+    """Some of the neurons. Join the parts in order. A map's neurons go row by row, and are fewer than its
+    units until it has filled.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     IDS_FIELD_NUMBER: _builtins.int
     WEIGHTS_FIELD_NUMBER: _builtins.int
     LABELS_FIELD_NUMBER: _builtins.int
+    HITS_FIELD_NUMBER: _builtins.int
     FEATURE_WEIGHTS_FIELD_NUMBER: _builtins.int
+    RELEVANCES_FIELD_NUMBER: _builtins.int
+    SETTINGS_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     ids: _builtins.bytes
     """int64, one a neuron. An id is never given to another neuron of the model."""
+    hits: _builtins.bytes
+    """int64, one a neuron: the learned or monitored rows that it has won since it was made or, if the
+    model was fitted before an upload, since then and with the fitted rows.
+    """
     feature_weights: _builtins.bytes
-    """float64, one a feature: the squared distance is the sum of feature_weights * (x - w)^2."""
+    """First part only. float64, one a feature: the squared distance is the sum of
+    feature_weights * (x - w)^2.
+    """
+    relevances: _builtins.bytes
+    """First part only. float64, one a feature: the factor of its weight that was learned from the
+    labels. Their mean is about 1, and without `learn_relevance` all are 1.
+    """
     revision: _builtins.int
     """The revision that was read."""
     @_builtins.property
@@ -466,7 +683,11 @@ class GetNeuronsResponse(_message.Message):
 
     @_builtins.property
     def labels(self) -> _common_pb2.Labels:
-        """One a neuron."""
+        """One a neuron. In a kohonen model or a som, it is the label that the neuron has won most lately."""
+
+    @_builtins.property
+    def settings(self) -> Global___Settings:
+        """First part only. The settings at this revision, which give the grid and the features' names."""
 
     def __init__(
         self,
@@ -474,12 +695,15 @@ class GetNeuronsResponse(_message.Message):
         ids: _builtins.bytes = ...,
         weights: _common_pb2.Vectors | None = ...,
         labels: _common_pb2.Labels | None = ...,
+        hits: _builtins.bytes = ...,
         feature_weights: _builtins.bytes = ...,
+        relevances: _builtins.bytes = ...,
+        settings: Global___Settings | None = ...,
         revision: _builtins.int = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "weights", b"weights"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "settings", b"settings", "weights", b"weights"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["feature_weights", b"feature_weights", "ids", b"ids", "labels", b"labels", "revision", b"revision", "weights", b"weights"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["feature_weights", b"feature_weights", "hits", b"hits", "ids", b"ids", "labels", b"labels", "relevances", b"relevances", "revision", b"revision", "settings", b"settings", "weights", b"weights"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -555,7 +779,7 @@ class UploadModelRequest(_message.Message):
         name: _builtins.str
         """As in CreateModelRequest."""
         size: _builtins.int
-        """The length of the whole file, at most 1.25 GiB. Any other number of bytes is refused."""
+        """The length of the whole file, at most 3 GiB. Any other number of bytes is refused."""
         replace: _builtins.bool
         """Whether it may take the place of a model of that name, whose revisions it then continues."""
         def __init__(

@@ -275,7 +275,7 @@ class PromoteCandidateResponse(_message.Message):
     neuron_id: _builtins.int
     """Its id."""
     replaced_id: _builtins.int
-    """If the model was full, the neuron that gave way: the one that had been idle longest."""
+    """If the model was full, the neuron that gave way: the least useful one."""
     revision: _builtins.int
     """The model's revision after the promotion."""
     def __init__(

@@ -7,6 +7,7 @@ from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from voronoid_proto.v1 import common_pb2 as _common_pb2
 import builtins as _builtins
 import sys
@@ -18,6 +19,46 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _FeedbackStatus:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _FeedbackStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_FeedbackStatus.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    FEEDBACK_STATUS_UNSPECIFIED: _FeedbackStatus.ValueType  # 0
+    """Never sent."""
+    FEEDBACK_STATUS_LEARNED: _FeedbackStatus.ValueType  # 1
+    """The row had no label, and the model has learned this one."""
+    FEEDBACK_STATUS_CORRECTED: _FeedbackStatus.ValueType  # 2
+    """The row had another label, and the model has learned this one."""
+    FEEDBACK_STATUS_REPEATED: _FeedbackStatus.ValueType  # 3
+    """The row had this label already. Nothing changed."""
+    FEEDBACK_STATUS_UNKNOWN: _FeedbackStatus.ValueType  # 4
+    """The model never kept a row with this id, or has forgotten the id too. Nothing changed."""
+    FEEDBACK_STATUS_EXPIRED: _FeedbackStatus.ValueType  # 5
+    """The row has given way to newer ones. Nothing changed. The model remembers twice as many ids as
+    it keeps rows.
+    """
+
+class FeedbackStatus(_FeedbackStatus, metaclass=_FeedbackStatusEnumTypeWrapper):
+    """What Feedback did with an id."""
+
+FEEDBACK_STATUS_UNSPECIFIED: FeedbackStatus.ValueType  # 0
+"""Never sent."""
+FEEDBACK_STATUS_LEARNED: FeedbackStatus.ValueType  # 1
+"""The row had no label, and the model has learned this one."""
+FEEDBACK_STATUS_CORRECTED: FeedbackStatus.ValueType  # 2
+"""The row had another label, and the model has learned this one."""
+FEEDBACK_STATUS_REPEATED: FeedbackStatus.ValueType  # 3
+"""The row had this label already. Nothing changed."""
+FEEDBACK_STATUS_UNKNOWN: FeedbackStatus.ValueType  # 4
+"""The model never kept a row with this id, or has forgotten the id too. Nothing changed."""
+FEEDBACK_STATUS_EXPIRED: FeedbackStatus.ValueType  # 5
+"""The row has given way to newer ones. Nothing changed. The model remembers twice as many ids as
+it keeps rows.
+"""
+Global___FeedbackStatus: _TypeAlias = FeedbackStatus  # noqa: Y015
 
 @_typing.final
 class RequestId(_message.Message):
@@ -61,14 +102,16 @@ class ClassifyRequest(_message.Message):
     model: _builtins.str
     """The model's name. All batches of a stream carry the same one."""
     observe: _builtins.bool
-    """If false, the batch leaves no trace: no counts, candidates or drift. Unset means true."""
+    """If false, the batch leaves no trace: no counts, candidates or drift, and no rows are kept for
+    Feedback. Unset means true.
+    """
     @_builtins.property
     def vectors(self) -> _common_pb2.Vectors:
         """The rows, whose dim must be the model's."""
 
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Optional: one id a row, of at most 256 characters. Candidates list them as examples."""
+        """Optional: one id a row, of at most 256 characters. As in LearnRequest."""
 
     @_builtins.property
     def request_id(self) -> Global___RequestId:
@@ -142,14 +185,19 @@ class LearnRequest(_message.Message):
     model: _builtins.str
     """The model's name. All batches of a stream carry the same one."""
     observe: _builtins.bool
-    """If false, monitoring is skipped and every row is learned, flagged or not. Unset means true."""
+    """If false, monitoring and live accuracy are skipped, and every row is learned, flagged or not.
+    Unset means true.
+    """
     @_builtins.property
     def vectors(self) -> _common_pb2.Vectors:
         """The rows, whose dim must be the model's."""
 
     @_builtins.property
     def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
-        """Optional: one id a row, of at most 256 characters. Candidates list them as examples."""
+        """Optional: one id a row, of at most 256 characters. The rows are then kept for Feedback, within
+        `max_pending` and `max_pending_bytes`, and candidates list the ids as examples. An id that is
+        used again stands for its latest row.
+        """
 
     @_builtins.property
     def request_id(self) -> Global___RequestId:
@@ -340,10 +388,14 @@ class Answers(_message.Message):
     novel: _builtins.bytes
     """One byte a row: 1 if the row is flagged as novel, else 0."""
     confidence: _builtins.bytes
-    """float32, 0 to 1: how often the winner's label has been right lately; NaN without a label."""
+    """float32, 0 to 1: the chance that `label` is right; NaN without a label. The adaptive rule
+    estimates it for each row. Under any other it is how often the winner has been right lately.
+    """
     @_builtins.property
     def label(self) -> _common_pb2.Labels:
-        """The winner's label."""
+        """The winner's label or, under the adaptive rule, the likeliest one nearby, which may be another.
+        Code -1 if there is none.
+        """
 
     def __init__(
         self,
@@ -364,3 +416,224 @@ class Answers(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Answers: _TypeAlias = Answers  # noqa: Y015
+
+@_typing.final
+class FeedbackRequest(_message.Message):
+    """Labels for rows that were answered earlier."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    IDS_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The model's name."""
+    @_builtins.property
+    def ids(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The ids that the rows were sent with: at most 1,048,576, each of at most 256 characters."""
+
+    @_builtins.property
+    def labels(self) -> _common_pb2.Labels:
+        """Required: a label for each id, so no code may be -1. A new label is welcome at any time."""
+
+    @_builtins.property
+    def request_id(self) -> Global___RequestId:
+        """Optional."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        ids: _abc.Iterable[_builtins.str] | None = ...,
+        labels: _common_pb2.Labels | None = ...,
+        request_id: Global___RequestId | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "request_id", b"request_id"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ids", b"ids", "labels", b"labels", "model", b"model", "request_id", b"request_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FeedbackRequest: _TypeAlias = FeedbackRequest  # noqa: Y015
+
+@_typing.final
+class FeedbackResponse(_message.Message):
+    """The outcome of a FeedbackRequest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    STATUSES_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    REQUEST_ID_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    """The model's revision after this call. It rises only if an id was learned or corrected."""
+    @_builtins.property
+    def statuses(self) -> _containers.RepeatedScalarFieldContainer[Global___FeedbackStatus.ValueType]:
+        """One for each id, in order."""
+
+    @_builtins.property
+    def request_id(self) -> Global___RequestId:
+        """As in the request."""
+
+    def __init__(
+        self,
+        *,
+        statuses: _abc.Iterable[Global___FeedbackStatus.ValueType] | None = ...,
+        revision: _builtins.int = ...,
+        request_id: Global___RequestId | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "revision", b"revision", "statuses", b"statuses"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FeedbackResponse: _TypeAlias = FeedbackResponse  # noqa: Y015
+
+@_typing.final
+class EvaluateRequest(_message.Message):
+    """A batch to score the model on."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    VECTORS_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The model's name."""
+    @_builtins.property
+    def vectors(self) -> _common_pb2.Vectors:
+        """The rows, whose dim must be the model's."""
+
+    @_builtins.property
+    def labels(self) -> _common_pb2.Labels:
+        """Optional: the true labels, of the model's type. A row with none counts only toward the errors."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        vectors: _common_pb2.Vectors | None = ...,
+        labels: _common_pb2.Labels | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "vectors", b"vectors"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "model", b"model", "vectors", b"vectors"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EvaluateRequest: _TypeAlias = EvaluateRequest  # noqa: Y015
+
+@_typing.final
+class EvaluateResponse(_message.Message):
+    """The scores for an EvaluateRequest."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVALUATION_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    """The revision that was scored."""
+    @_builtins.property
+    def evaluation(self) -> Global___Evaluation:
+        """Over all its rows."""
+
+    def __init__(
+        self,
+        *,
+        evaluation: Global___Evaluation | None = ...,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["evaluation", b"evaluation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["evaluation", b"evaluation", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EvaluateResponse: _TypeAlias = EvaluateResponse  # noqa: Y015
+
+@_typing.final
+class Evaluation(_message.Message):
+    """How well a model does on some rows. To join several, weight the means by `rows`."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    @_typing.final
+    class Outcome(_message.Message):
+        """A cell of the confusion matrix."""
+
+        DESCRIPTOR: _descriptor.Descriptor
+
+        TRUTH_FIELD_NUMBER: _builtins.int
+        ANSWER_FIELD_NUMBER: _builtins.int
+        COUNT_FIELD_NUMBER: _builtins.int
+        count: _builtins.int
+        """How many such rows there were: at least 1."""
+        @_builtins.property
+        def truth(self) -> _common_pb2.Label:
+            """The rows' label."""
+
+        @_builtins.property
+        def answer(self) -> _common_pb2.Label:
+            """The label that the model gave them, if any."""
+
+        def __init__(
+            self,
+            *,
+            truth: _common_pb2.Label | None = ...,
+            answer: _common_pb2.Label | None = ...,
+            count: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "truth", b"truth"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "count", b"count", "truth", b"truth"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+    ROWS_FIELD_NUMBER: _builtins.int
+    MEAN_ERROR_FIELD_NUMBER: _builtins.int
+    LARGEST_ERROR_FIELD_NUMBER: _builtins.int
+    TOPOGRAPHIC_ERROR_FIELD_NUMBER: _builtins.int
+    OUTCOMES_FIELD_NUMBER: _builtins.int
+    rows: _builtins.int
+    """How many rows were scored, with a label or without."""
+    mean_error: _builtins.float
+    """The mean distance from a row to its winner. Unset if there is no row or no neuron."""
+    largest_error: _builtins.float
+    """The largest of those distances. Unset when `mean_error` is."""
+    topographic_error: _builtins.float
+    """The share of rows whose two nearest units are not adjacent in the grid. Set only for a som with
+    at least two neurons, and if there is a row.
+    """
+    @_builtins.property
+    def outcomes(self) -> _containers.RepeatedCompositeFieldContainer[Global___Evaluation.Outcome]:
+        """The labelled rows, each pair of labels once. Accuracy is the share whose answer is the truth."""
+
+    def __init__(
+        self,
+        *,
+        rows: _builtins.int = ...,
+        mean_error: _builtins.float | None = ...,
+        largest_error: _builtins.float | None = ...,
+        topographic_error: _builtins.float | None = ...,
+        outcomes: _abc.Iterable[Global___Evaluation.Outcome] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_topographic_error", b"_topographic_error", "largest_error", b"largest_error", "mean_error", b"mean_error", "topographic_error", b"topographic_error"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_topographic_error", b"_topographic_error", "largest_error", b"largest_error", "mean_error", b"mean_error", "outcomes", b"outcomes", "rows", b"rows", "topographic_error", b"topographic_error"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__largest_error: _TypeAlias = _typing.Literal["largest_error"]  # noqa: Y015
+    _WhichOneofArgType__largest_error: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error"]  # noqa: Y015
+    _WhichOneofReturnType__mean_error: _TypeAlias = _typing.Literal["mean_error"]  # noqa: Y015
+    _WhichOneofArgType__mean_error: _TypeAlias = _typing.Literal["_mean_error", b"_mean_error"]  # noqa: Y015
+    _WhichOneofReturnType__topographic_error: _TypeAlias = _typing.Literal["topographic_error"]  # noqa: Y015
+    _WhichOneofArgType__topographic_error: _TypeAlias = _typing.Literal["_topographic_error", b"_topographic_error"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__largest_error) -> _WhichOneofReturnType__largest_error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__mean_error) -> _WhichOneofReturnType__mean_error | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__topographic_error) -> _WhichOneofReturnType__topographic_error | None: ...
+
+Global___Evaluation: _TypeAlias = Evaluation  # noqa: Y015

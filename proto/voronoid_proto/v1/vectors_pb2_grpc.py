@@ -58,6 +58,16 @@ class VectorServiceStub:
                 request_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamRequest.SerializeToString,
                 response_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamResponse.FromString,
                 _registered_method=True)
+        self.Feedback = channel.unary_unary(
+                '/voronoid.v1.VectorService/Feedback',
+                request_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.FeedbackRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.FeedbackResponse.FromString,
+                _registered_method=True)
+        self.Evaluate = channel.unary_unary(
+                '/voronoid.v1.VectorService/Evaluate',
+                request_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.EvaluateRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.EvaluateResponse.FromString,
+                _registered_method=True)
 
 
 class VectorServiceServicer:
@@ -100,6 +110,21 @@ class VectorServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Feedback(self, request, context):
+        """Gives labels to rows that were sent earlier with ids, or corrects the labels that they had.
+        The ids are taken in order. One that is unknown or expired is no error: its status says so.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Evaluate(self, request, context):
+        """Scores the model on a batch, in the model's own metric. It leaves no trace.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_VectorServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -122,6 +147,16 @@ def add_VectorServiceServicer_to_server(servicer, server):
                     servicer.LearnStream,
                     request_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamRequest.FromString,
                     response_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamResponse.SerializeToString,
+            ),
+            'Feedback': grpc.unary_unary_rpc_method_handler(
+                    servicer.Feedback,
+                    request_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.FeedbackRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.FeedbackResponse.SerializeToString,
+            ),
+            'Evaluate': grpc.unary_unary_rpc_method_handler(
+                    servicer.Evaluate,
+                    request_deserializer=voronoid__proto_dot_v1_dot_vectors__pb2.EvaluateRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_vectors__pb2.EvaluateResponse.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -236,6 +271,60 @@ class VectorService:
             '/voronoid.v1.VectorService/LearnStream',
             voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamRequest.SerializeToString,
             voronoid__proto_dot_v1_dot_vectors__pb2.LearnStreamResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Feedback(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voronoid.v1.VectorService/Feedback',
+            voronoid__proto_dot_v1_dot_vectors__pb2.FeedbackRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_vectors__pb2.FeedbackResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Evaluate(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voronoid.v1.VectorService/Evaluate',
+            voronoid__proto_dot_v1_dot_vectors__pb2.EvaluateRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_vectors__pb2.EvaluateResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -51,6 +51,12 @@ class VectorServiceStub:
     after the answers to all earlier batches, and no later batch is taken. A server that is
     stopping answers the messages that it has read, then ends the stream with UNAVAILABLE.
     """
+    Feedback: _grpc.UnaryUnaryMultiCallable[_vectors_pb2.FeedbackRequest, _vectors_pb2.FeedbackResponse]
+    """Gives labels to rows that were sent earlier with ids, or corrects the labels that they had.
+    The ids are taken in order. One that is unknown or expired is no error: its status says so.
+    """
+    Evaluate: _grpc.UnaryUnaryMultiCallable[_vectors_pb2.EvaluateRequest, _vectors_pb2.EvaluateResponse]
+    """Scores the model on a batch, in the model's own metric. It leaves no trace."""
 
 @_typing.type_check_only
 class VectorServiceAsyncStub(VectorServiceStub):
@@ -75,6 +81,12 @@ class VectorServiceAsyncStub(VectorServiceStub):
     after the answers to all earlier batches, and no later batch is taken. A server that is
     stopping answers the messages that it has read, then ends the stream with UNAVAILABLE.
     """
+    Feedback: _aio.UnaryUnaryMultiCallable[_vectors_pb2.FeedbackRequest, _vectors_pb2.FeedbackResponse]  # type: ignore[assignment]
+    """Gives labels to rows that were sent earlier with ids, or corrects the labels that they had.
+    The ids are taken in order. One that is unknown or expired is no error: its status says so.
+    """
+    Evaluate: _aio.UnaryUnaryMultiCallable[_vectors_pb2.EvaluateRequest, _vectors_pb2.EvaluateResponse]  # type: ignore[assignment]
+    """Scores the model on a batch, in the model's own metric. It leaves no trace."""
 
 class VectorServiceServicer(metaclass=_abc_1.ABCMeta):
     """Answers batches of vectors, and learns from them.
@@ -120,5 +132,23 @@ class VectorServiceServicer(metaclass=_abc_1.ABCMeta):
         after the answers to all earlier batches, and no later batch is taken. A server that is
         stopping answers the messages that it has read, then ends the stream with UNAVAILABLE.
         """
+
+    @_abc_1.abstractmethod
+    def Feedback(
+        self,
+        request: _vectors_pb2.FeedbackRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_vectors_pb2.FeedbackResponse, _abc.Awaitable[_vectors_pb2.FeedbackResponse]]:
+        """Gives labels to rows that were sent earlier with ids, or corrects the labels that they had.
+        The ids are taken in order. One that is unknown or expired is no error: its status says so.
+        """
+
+    @_abc_1.abstractmethod
+    def Evaluate(
+        self,
+        request: _vectors_pb2.EvaluateRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_vectors_pb2.EvaluateResponse, _abc.Awaitable[_vectors_pb2.EvaluateResponse]]:
+        """Scores the model on a batch, in the model's own metric. It leaves no trace."""
 
 def add_VectorServiceServicer_to_server(servicer: VectorServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

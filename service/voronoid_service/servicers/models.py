@@ -55,11 +55,14 @@ class ModelServicer:
         return pb.DeleteModelResponse()
 
     async def GetNeurons(self, request: pb.GetNeuronsRequest) -> AsyncIterator[pb.GetNeuronsResponse]:
-        neurons, revision = await self._registry.get(request.name).call(Model.neurons)
+        served = self._registry.get(request.name)
+        (neurons, info), revision = await served.call(lambda model: (model.neurons(), model.info()))
         step = min(CHUNK_BYTES // (4 * neurons.weights.shape[1]), _MOST_NEURONS_A_PART)
         for start in range(0, max(1, len(neurons.ids)), step):
             part = codec.neurons_part(neurons, slice(start, start + step))
             part.revision = revision
+            if start == 0:
+                part.settings.CopyFrom(reports.settings_message(info.settings))
             yield part
 
     async def DownloadModel(self, request: pb.DownloadModelRequest) -> AsyncIterator[pb.DownloadModelResponse]:

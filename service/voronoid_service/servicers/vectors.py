@@ -4,48 +4,78 @@ import asyncio
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
-from voronoid import InvalidInput
+import numpy as np
+from numpy.typing import NDArray
+
+from voronoid import InvalidInput, Model, Status
 from voronoid.errors import quoted
-from voronoid_proto import codec
+from voronoid.labels import LabelColumn, check_labels
+from voronoid_proto import codec, reports
 from voronoid_proto.limits import MAX_BATCH_ROWS, MAX_BATCHES, MAX_NAME_LENGTH
 from voronoid_proto.v1 import vectors_pb2 as pb
+from voronoid_service import cost
 from voronoid_service.registry import Registry, Served
 
 Request = pb.ClassifyRequest | pb.LearnRequest
 Response = pb.ClassifyResponse | pb.LearnResponse
 
-# Below both, a batch takes about as long as the hop to a thread would.
-_BRIEF_ROWS = 256
-_BRIEF_PRODUCTS = 4_000_000
-_MONITORING_NEURONS = 128  # what monitoring a row costs, in neurons searched
-
 
 def _is_brief(served: Served, requests: Sequence[Request]) -> bool:
     rows = sum(request.vectors.rows for request in requests)
-    if max(rows, len(requests)) > _BRIEF_ROWS:
+    if max(rows, len(requests)) > cost.BRIEF_ROWS:
         return False
-    info = served.model.info()
-    return rows * info.settings.dim * (info.neurons + _MONITORING_NEURONS) <= _BRIEF_PRODUCTS
+    return cost.is_brief(served.model.info(), rows, learn=isinstance(requests[0], pb.LearnRequest))
+
+
+def _vectors(request: Request | pb.EvaluateRequest) -> NDArray[np.float32]:
+    if not request.HasField("vectors"):
+        raise InvalidInput("the request has no vectors")
+    return codec.read_vectors(request.vectors)
+
+
+def _labels(request: pb.LearnRequest | pb.FeedbackRequest | pb.EvaluateRequest, rows: int) -> LabelColumn | None:
+    return codec.read_labels(request.labels, rows) if request.HasField("labels") else None
+
+
+def _repeat_request_id(request: Request | pb.FeedbackRequest, response: Response | pb.FeedbackResponse) -> None:
+    if request.HasField("request_id"):
+        if len(request.request_id.writer) > MAX_NAME_LENGTH:
+            raise InvalidInput(f"request_id.writer is longer than the limit of {MAX_NAME_LENGTH} characters")
+        response.request_id.CopyFrom(request.request_id)
 
 
 def _answer(served: Served, request: Request, response: Response) -> None:
     """Take one batch, in the model's turn."""
-    if not request.HasField("vectors"):
-        raise InvalidInput("the request has no vectors")
-    if len(request.request_id.writer) > MAX_NAME_LENGTH:
-        raise InvalidInput(f"request_id.writer is longer than the limit of {MAX_NAME_LENGTH} characters")
-    x, ids = codec.read_vectors(request.vectors), request.ids[:] or None
+    _repeat_request_id(request, response)
+    x, ids = _vectors(request), request.ids[:] or None
     observe = request.observe or not request.HasField("observe")
     if isinstance(request, pb.LearnRequest):
-        labels = codec.read_labels(request.labels, len(x)) if request.HasField("labels") else None
-        answers = served.model.learn(x, labels, ids=ids, observe=observe)
+        answers = served.model.learn(x, _labels(request, len(x)), ids=ids, observe=observe)
     else:
         answers = served.model.classify(x, ids=ids, observe=observe)
     served.revision += len(x) > 0 and (observe or isinstance(request, pb.LearnRequest))
     response.revision = served.revision
-    if request.HasField("request_id"):
-        response.request_id.CopyFrom(request.request_id)
     codec.put_answers(response.answers, answers)
+
+
+def _take_feedback(served: Served, request: pb.FeedbackRequest) -> pb.FeedbackResponse:
+    """In the model's turn."""
+    response, rows = pb.FeedbackResponse(), len(request.ids)
+    _repeat_request_id(request, response)
+    if rows > MAX_BATCH_ROWS:
+        raise InvalidInput(f"ids has {rows:,} entries; the limit for one message is {MAX_BATCH_ROWS:,}")
+    statuses = served.model.feedback(request.ids[:], _labels(request, rows))
+    served.revision += Status.LEARNED in statuses or Status.CORRECTED in statuses
+    response.revision = served.revision
+    codec.put_statuses(response, statuses)
+    return response
+
+
+def _evaluate(model: Model, request: pb.EvaluateRequest) -> pb.Evaluation:
+    x = _vectors(request)
+    if (labels := _labels(request, len(x))) is not None:  # a model checks only the coded labels that it keeps
+        check_labels(labels, list(dict.fromkeys(labels.labels)))
+    return reports.evaluation_message(model.evaluate(x, labels))
 
 
 class _Stream:
@@ -124,6 +154,16 @@ class VectorServicer:
 
     def LearnStream(self, messages: AsyncIterator[pb.LearnStreamRequest]) -> AsyncIterator[Any]:
         return _Stream(self._registry, pb.LearnStreamResponse).respond(messages)
+
+    async def Feedback(self, request: pb.FeedbackRequest) -> pb.FeedbackResponse:
+        served = self._registry.get(request.model)
+        brief = cost.is_brief(served.model.info(), len(request.ids), learn=True)
+        response, _ = await served.call(lambda _: _take_feedback(served, request), brief=brief)
+        return response
+
+    async def Evaluate(self, request: pb.EvaluateRequest) -> pb.EvaluateResponse:
+        evaluation, revision = await self._registry.get(request.model).call(lambda model: _evaluate(model, request))
+        return pb.EvaluateResponse(evaluation=evaluation, revision=revision)
 
     async def _take(self, request: Request, response: Response) -> Response:
         served = self._registry.get(request.model)
