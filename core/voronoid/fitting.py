@@ -83,17 +83,19 @@ class _Fitter:
         self._bar.set_description(f"epoch {self.epochs}", refresh=False)
         self._bar.update(-self._bar.n)
         distances = self._learn(rows, rehearsing=self.epochs > 1)
-        if self._per_epoch:
-            release(self._layer, self._engine.state.rules, self._engine.state.points)
+        # Whatever `update_every` is, or an epoch with no update in it would pass for settled.
+        release(self._layer, self._engine.state.rules, self._engine.state.points)
         return distances
 
     def shape(self, most_epochs: int | None) -> None:
-        order = self._rng.permutation(len(self._batch.x))
-        held, kept = np.split(order, [novelty.rows_to_hold_back(len(order), self._engine.settings.flag_rate)])
+        settings, order = self._engine.settings, self._rng.permutation(len(self._batch.x))
+        held, kept = np.split(order, [novelty.rows_to_hold_back(len(order), settings.flag_rate)])
         budget = math.inf if most_epochs is None else math.ceil(most_epochs / 2)
-        if self._engine.settings.kind == "som":
+        if settings.kind == "som":
             self._pace_map(len(kept), budget)
         self._epoch(kept)
+        while settings.kind == "som" and (empty := settings.max_neurons - span(self._layer.book)):
+            self._learn(kept[:empty], rehearsing=True)  # a map with more units than there are rows
         while self.epochs < budget and not self._is_shaped(len(kept)):
             self._epoch(kept)
         self._config["metric_held"] = len(held) > 0  # or the held rows' distances would go out of date

@@ -49,6 +49,8 @@ def _learning_ranges(engine: Engine, arrays: Arrays) -> Ranges:
     settings, lessons = engine.settings, arrays["layer.lessons"][0]
     neurons, label = span(engine.state.layer.book), (NONE, len(engine.labels) - 1)
     return {
+        "verdicts.sum": (0, 2**62),
+        "errors.sum": (0, 1e300),
         "layer.metric": (1e-125, 1e125),
         "neurons.span": (min(1, arrays["layer.next_id"][0]), settings.max_neurons),
         "neurons.ids": (0, arrays["layer.next_id"][0] - 1),
@@ -61,6 +63,7 @@ def _learning_ranges(engine: Engine, arrays: Arrays) -> Ranges:
         "neurons.load": (0, 2**62),
         "neurons.error": (0, 1e300),
         "neurons.judged": (0, 2**62),
+        "neurons.accuracy": (0, 1),
         "neurons.last_right": (0, lessons),
         "scaler.mean": (-1e39, 1e39),
         "scaler.variance": (0, 1e80),
@@ -90,7 +93,7 @@ def _learning_ranges(engine: Engine, arrays: Arrays) -> Ranges:
         "profiles.slopes": (-1e18, 1e18),
         "pending.answer": label,
         "pending.label": label,
-        "pending.labels": (NONE, max(0, label[1])),
+        "pending.labels": (0, max(0, label[1])),
         "pending.born_slot": (NONE, neurons - 1),
         "pending.choices": (0, CHOICES),
         "pending.scores": (-1e6, 1e6),

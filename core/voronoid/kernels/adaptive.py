@@ -63,7 +63,7 @@ def _score_neighbours(layer: Layer, rule: Adaptive, ticket: Record, points: Doub
     for rank in range(NEIGHBOURS + RECENT):
         is_near = rank < NEIGHBOURS
         slot = rule.near.slots[rank] if is_near else rule.recent[rank - NEIGHBOURS]
-        if slot == NONE:
+        if slot == NONE or layer.neurons[slot].label == NONE:  # a given or promoted neuron may have no label yet
             continue
         neuron = layer.neurons[slot]
         choice = _nominate(ticket, neuron.label, CHOICES - 1 if is_near else CHOICES)
@@ -90,6 +90,8 @@ def consult(
     """Find a row's neighbours. Unless it was `answered` before, fill in its ballot and return the confidence."""
     find_neighbours(layer.book, rule.near, points, row)
     winner = layer.neurons[rule.near.slots[0]]
+    if winner.label == NONE:
+        return np.nan
     if answered or (winner.origin != GROWN and winner.judged < _TRUSTED_FOR):
         return winner.accuracy
     _score_neighbours(layer, rule, ticket, points, row)

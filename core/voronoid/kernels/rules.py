@@ -25,7 +25,7 @@ from voronoid.kernels.layer import (
     slot_for,
 )
 from voronoid.kernels.lvq import plan_glvq, plan_lvq1, plan_lvq2, push_limit
-from voronoid.kernels.missing import Gaps, complete
+from voronoid.kernels.missing import Gaps, adopt_new_features, complete
 from voronoid.kernels.moves import move
 from voronoid.kernels.scaler import Scaler
 from voronoid.kernels.search import Nearest
@@ -120,13 +120,13 @@ def _lives_on(layer: Layer, ticket: Record) -> bool:
 
 @inline
 def _take_label(layer: Layer, ticket: Record, winner: int, label: int) -> None:
-    # A neuron that this very row became, under another label or none, takes the new one.
-    if _lives_on(layer, ticket):
+    supervised = layer.config[0].supervised
+    if supervised and _lives_on(layer, ticket):  # this very row became a neuron, under another label
         relabel(layer, ticket.born_slot, label)
     if winner != NONE:
         if layer.neurons[winner].label != NONE:
             judge(layer, winner, label)
-        if not layer.config[0].supervised:
+        if not supervised:
             tally(layer, winner, label)
 
 
@@ -142,6 +142,8 @@ def teach(
         _take_label(layer, ticket, best.slot, label)
         return
     status.lessons += 1
+    if config.supervised and best.slot != NONE and layer.neurons[best.slot].label == NONE:
+        relabel(layer, best.slot, label)
     grows = not _lives_on(layer, ticket) and _is_seed(layer, best, label)
     if label != NONE and not grows:
         _take_label(layer, ticket, best.slot, label)
@@ -151,8 +153,10 @@ def teach(
         steps, grows = 0 if grows else steps, grows or (wanted and not config.settling)
     elif not grows:
         steps = _plan(layer, rules, best, points, row, label, scaler.status[0].spread)
-        if config.update_every > 1:
-            steps = defer(layer, rules.deferral, steps, points, row, 0.0 if config.rule == ADDITIVE else 1.0)
+    if config.allow_missing:  # after the searches, and before a correction is measured from a placeholder
+        adopt_new_features(layer, rules.gaps, points, row)
+    if config.update_every > 1 and not grows:
+        steps = defer(layer, rules.deferral, steps, points, row, 0.0 if config.rule == ADDITIVE else 1.0)
     carry_out(layer, rules, steps, points, row)
     if grows:
         steps = plan_step(layer, steps, _grow(layer, rules, ticket, best.slot, points, row, label), 0.0)
