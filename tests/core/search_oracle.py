@@ -8,11 +8,12 @@ ROUNDING = 1e-13
 
 def as_points(x, cosine):
     points = np.asarray(x, np.float32).astype(np.float64)
-    return points / np.linalg.norm(points, axis=-1, keepdims=True) if cosine else points
+    return points / np.sqrt(np.nansum(points**2, axis=-1, keepdims=True)) if cosine else points
 
 
 def squared_distances(point, weights, feature_weights=1.0):
-    return ((point - weights.astype(np.float64)) ** 2 * feature_weights).sum(axis=1)
+    """A missing component adds nothing."""
+    return np.nansum((point - weights.astype(np.float64)) ** 2 * feature_weights, axis=1)
 
 
 def assert_exact(answers, x, neurons, cosine):

@@ -30,6 +30,12 @@ def saved_arrays(model):
         return dict(archive)
 
 
+def load_arrays(arrays, write=np.savez):
+    file = io.BytesIO()
+    write(file, **arrays)
+    return Model.load(file)
+
+
 def reloaded(model):
     return Model.load(io.BytesIO(saved(model)))
 
@@ -43,6 +49,8 @@ def snapshot(model):
         "weights": bits(neurons.weights),
         "neuron labels": bits(neurons.labels),
         "feature weights": bits(neurons.feature_weights),
+        "hits": bits(neurons.hits),
+        "relevances": bits(neurons.relevances),
         "wins": bits(model.readings().wins),
         "candidates": [asdict(candidate) | {"centre": bits(candidate.centre)} for candidate in model.candidates()],
         "drift": model.drift(),

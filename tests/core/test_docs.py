@@ -8,28 +8,36 @@ from pathlib import Path
 import pytest
 
 from tests.core.snapshots import saved_arrays
-from voronoid import Answers, Candidate, Drift, Model
-from voronoid.settings import ALLOWED
+from tests.core.story import new_model
+from tests.core.variants import VARIANTS
+from voronoid import Answers, Candidate, Drift, Evaluation, Fit, MapTables, Model, ModelInfo, Status
+from voronoid.kernels.ticket import TICKET
+from voronoid.settings import ALLOWED, RULES
 
 DOCS = Path(__file__).parents[2] / "docs"
+PAGES = ["library.md", "settings.md", "methods.md", "monitoring.md", "model-file.md"]
+
+
+def text(page):
+    return (DOCS / page).read_text("utf-8")
 
 
 def table(page, heading):
     """The rows under a heading and its subheadings that begin with a name in backticks, as lists of cells."""
     level = heading.split()[0]
-    section = re.split(f"\n#{{1,{len(level)}}} ", (DOCS / page).read_text("utf-8").split(f"\n{heading}", 1)[1])[0]
+    section = re.split(f"\n#{{1,{len(level)}}} ", f"\n{text(page)}".split(f"\n{heading}", 1)[1])[0]
     return [[cell.strip() for cell in line.split("|")[1:-1]] for line in section.splitlines() if line.startswith("| `")]
 
 
 def names_in(cell):
-    return re.findall(r"`(?:Model\.)?([\w.]+)", cell)
+    return re.findall(r"`(?:Model\.)?(\w[\w.]*)", cell)
 
 
-def documented(heading):
-    return {name for row in table("library.md", heading) for name in names_in(row[0])}
+def documented(page, heading):
+    return {name for row in table(page, heading) for name in names_in(row[0])}
 
 
-@pytest.mark.parametrize("page", ["library.md", "model-file.md"])
+@pytest.mark.parametrize("page", PAGES)
 def test_the_examples_print_what_they_show(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     failed, attempted = doctest.testfile(str(DOCS / page), module_relative=False, encoding="utf-8")
@@ -37,29 +45,52 @@ def test_the_examples_print_what_they_show(page, tmp_path, monkeypatch):
     assert failed == 0
 
 
-def test_the_settings_table_has_every_setting_with_its_values_and_defaults():
-    rows = {name.strip("`"): (values, default) for name, values, default, _ in table("library.md", "## Settings")}
+def test_every_link_leads_to_a_page_and_a_heading():
+    links = [(page, *link) for page in PAGES for link in re.findall(r"\]\(([\w.-]*)#?([\w-]*)\)", text(page))]
+    assert links
+    for page, target, anchor in links:
+        headings = re.findall(r"^#+ (.+)", text(target or page), re.MULTILINE)
+        assert anchor in ["", *(heading.lower().replace(" ", "-") for heading in headings)], page
+
+
+def test_the_settings_page_has_every_setting_with_its_values_and_defaults():
+    rows = {name.strip("`"): (values, default) for name, values, default, _ in table("settings.md", "# Settings")}
     assert set(rows) == {*ALLOWED, "weights", "weight_labels"}
-    defaults = [asdict(Model(kind, dim=1).info().settings) for kind in ("kohonen", "lvq")]
-    for name, allowed in ALLOWED.items():
-        values, default = rows[name]
-        assert values == allowed.description
-        if name not in ("kind", "dim"):
-            assert all(f"`{settings[name]!r}`".replace("'", '"') in default for settings in defaults), name
+    assert {name: rows[name][0] for name in ALLOWED} == {name: value.description for name, value in ALLOWED.items()}
+    for kind in RULES:
+        for name, value in asdict(Model(kind, dim=1).info().settings).items():
+            if value is not None and name not in ("kind", "dim"):
+                assert f"`{value!r}`".replace("'", '"') in rows[name][1], name
 
 
-def test_every_verb_is_documented():
-    verbs = {name for name in vars(Model) if not name.startswith("_")}
-    assert documented("## Verbs") - documented("### Answers") == verbs
+def test_every_verb_status_and_rule_is_documented():
+    assert documented("library.md", "## Verbs") == {name for name in vars(Model) if not name.startswith("_")}
+    assert documented("library.md", "## Feedback") == set(Status)
+    assert documented("methods.md", "## Rules") == {rule for rules in RULES.values() for rule in rules}
 
 
-def test_every_field_of_a_result_is_documented():
-    assert documented("### Answers") == {field.name.removeprefix("coded_") for field in fields(Answers)}
-    assert documented("## Candidates") == {field.name for field in fields(Candidate)}
-    assert documented("## Drift") == {field.name for field in fields(Drift)}
+def test_the_size_of_a_pending_row_is_documented():
+    assert f"`4 * dim + {TICKET.itemsize}` bytes" in text("library.md")
+
+
+@pytest.mark.parametrize(
+    ("result", "page", "heading", "derived"),
+    [
+        (Answers, "library.md", "## Answers", []),
+        (Fit, "library.md", "## Fit", []),
+        (Evaluation, "library.md", "## Evaluate", ["accuracy", "confusion", "labels"]),
+        (ModelInfo, "library.md", "## Info", ["accuracy"]),
+        (MapTables, "methods.md", "### Map tables", []),
+        (Candidate, "monitoring.md", "## Candidates", []),
+        (Drift, "monitoring.md", "## Drift", []),
+    ],
+)
+def test_every_field_of_a_result_is_documented(result, page, heading, derived):
+    assert documented(page, heading) == {*(field.name.removeprefix("coded_") for field in fields(result)), *derived}
 
 
 def test_every_array_of_the_file_is_documented_with_its_type():
     rows = table("model-file.md", "## Arrays")
     listed = {name: row[1] if len(row) == 3 else "uint8" for row in rows for name in names_in(row[0])}
-    assert listed == {name: array.dtype.name for name, array in saved_arrays(Model("lvq", dim=1)).items()}
+    files = [saved_arrays(new_model(*variant)) for variant in VARIANTS]
+    assert listed == {name: array.dtype.name for arrays in files for name, array in arrays.items()}

@@ -60,7 +60,7 @@ def test_bad_ids_are_refused_with_the_cause(ids, cause):
 
 
 def test_the_ids_of_an_endless_run_of_strays_are_not_kept():
-    model, blobs = watched()
+    model, blobs = watched(max_pending=1000)
     tracemalloc.start()
     try:
         for batch in range(300):

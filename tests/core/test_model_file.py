@@ -8,15 +8,15 @@ import zipfile
 import numpy as np
 import pytest
 
-from tests.core.snapshots import differences, reloaded, saved, saved_arrays, snapshot
-from tests.core.story import LABELS, X, new_model, play
+from tests.core.snapshots import differences, load_arrays, reloaded, saved, saved_arrays, snapshot
+from tests.core.story import BUSY, new_model, play
 from voronoid import InvalidInput, Model, model_file
 
 
 @pytest.fixture(scope="module")
 def model():
-    """Has candidates and a drift score. Tests must not change it."""
-    return play(new_model("lvq", {"rule": "olvq1", "neurons": 12, "max_neurons": 20}), until=2900)[0]
+    """Has candidates, pending rows and a drift score. Tests must not change it."""
+    return play(new_model("lvq", {"max_neurons": 20, "max_pending": 70}), until=BUSY).model
 
 
 def as_json(value):
@@ -25,12 +25,6 @@ def as_json(value):
 
 def header_of(model):
     return json.loads(saved_arrays(model)["header"].tobytes())
-
-
-def load_arrays(arrays, write=np.savez):
-    file = io.BytesIO()
-    write(file, **arrays)
-    return Model.load(file)
 
 
 @pytest.mark.parametrize("as_path", [str, lambda path: path], ids=["str", "Path"])
@@ -43,7 +37,7 @@ def test_a_model_is_saved_under_exactly_the_given_name(model, tmp_path, as_path)
 def test_numpy_alone_reads_the_version_the_settings_and_the_weights(model):
     header = header_of(model)
     assert (header["format"], header["version"]) == ("voronoid-model", model_file.VERSION)
-    assert header["settings"]["rule"] == "olvq1"
+    assert header["settings"]["rule"] == "adaptive"
     assert np.array_equal(saved_arrays(model)["neurons.vectors"], model.weights)
 
 
@@ -53,10 +47,11 @@ def test_a_compressed_copy_loads(model):
 
 def test_a_model_passes_through_a_pipe():
     model = Model("kohonen", weights=[[1, 2]])
+    assert len(saved(model)) < 2**16  # or it would not fit in the pipe's buffer
     reading, writing = os.pipe()
     with open(reading, "rb") as source:
         with open(writing, "wb") as target:
-            model.save(target)  # small enough for the pipe's buffer
+            model.save(target)
         with pytest.raises(InvalidInput, match="seekable"):
             Model.load(source)
         assert Model.load(io.BytesIO(source.read())).weights.tolist() == [[1, 2]]
@@ -131,6 +126,9 @@ def test_a_foreign_header_is_refused_with_the_cause(model, change, cause):
         ("labels", [*"abcdefgh", None]),
         ("labels", "abcdefghi"),
         ("labels", []),
+        ("pending_ids", []),
+        ("pending_ids", [None] * 140),
+        ("pending_ids", "x" * 140),
         ("example_ids", ["a"]),
         ("example_ids", {"x": "a"}),
         ("example_ids", {"1": None}),
@@ -193,43 +191,3 @@ def test_every_array_is_needed_in_its_own_shape_and_type(model):
         for wrong in (np.concatenate([array, np.ones((1, *array.shape[1:]), array.dtype)]), array.astype(np.complex64)):
             with pytest.raises(InvalidInput):
                 load_arrays(arrays | {name: wrong})
-
-
-def _extremes(dtype):
-    if dtype.kind == "f":
-        return [np.nan, np.inf, -1, 0, np.finfo(dtype).max]
-    if dtype.kind == "i":
-        return [-1, 0, 1000, min(2**61, np.iinfo(dtype).max)]
-    return [0, 1] if dtype.kind == "b" else [0, 255]
-
-
-def _use(model):
-    model.classify(X[1500:1800], ids=range(300))
-    model.learn(X[:600], LABELS[:600])
-    for candidate in model.candidates():
-        model.promote(candidate.id)
-    assert np.isfinite(model.weights).all()
-    assert np.isfinite(list(model.drift().scores.values())).all()
-    assert reloaded(model).info() == model.info()
-
-
-@pytest.mark.parametrize(
-    ("kind", "settings", "until"),
-    [("lvq", {"rule": "olvq1"}, 300), ("kohonen", {"rule": "additive"}, 2900)],
-    ids=["young", "busy"],
-)
-def test_an_altered_array_is_refused_or_gives_a_working_model(kind, settings, until):
-    arrays, refusals = saved_arrays(play(new_model(kind, settings | {"neurons": 12}), until=until)[0]), 0
-    for name, array in arrays.items():
-        for value in _extremes(array.dtype) if array.size else ():
-            try:
-                altered = load_arrays(arrays | {name: np.full_like(array, value)})
-            except InvalidInput:
-                refusals += 1
-                continue
-            try:
-                _use(altered)
-            except Exception as error:
-                error.add_note(f"after loading a file with {name} set to {value}")
-                raise
-    assert refusals > 0

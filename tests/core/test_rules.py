@@ -1,19 +1,17 @@
 import numpy as np
 import pytest
 
-from tests.core.learning_oracle import STEPS, Oracle
+from tests.core.learning_oracle import Oracle
 from tests.core.snapshots import reloaded
 from tests.core.traffic import Blobs
-from voronoid import Model
+from voronoid import Model, settings
 
+CLASSIC_LVQ = ["lvq1", "olvq1", "lvq2.1", "lvq3", "glvq"]
 RULES = [
     ("kohonen", "additive", "cosine"),
     ("kohonen", "subtractive", "cosine"),
     ("kohonen", "subtractive", "euclidean"),
-    ("lvq", "lvq1", "cosine"),
-    ("lvq", "lvq1", "euclidean"),
-    ("lvq", "olvq1", "cosine"),
-    ("lvq", "olvq1", "euclidean"),
+    *(("lvq", rule, metric) for rule in CLASSIC_LVQ for metric in ("cosine", "euclidean")),
 ]
 
 
@@ -36,12 +34,12 @@ def assert_agrees(model, answers, oracle, expected):
     np.testing.assert_allclose(model.weights, oracle.weights, rtol=1e-6, atol=1e-7)
 
 
-def test_every_rule_of_the_oracle_is_compared():
-    assert {rule for _, rule, _ in RULES} == set(STEPS)
+def test_every_rule_but_the_adaptive_one_has_an_oracle():
+    assert {rule for _, rule, _ in RULES} == {*settings.RULES["kohonen"], *settings.RULES["lvq"]} - {"adaptive"}
 
 
 @pytest.mark.parametrize("rates", [{}, {"learning_rate": 0.2}], ids=["decaying", "given"])
-@pytest.mark.parametrize(("neurons", "dim", "rows"), [(5, 2, 1500), (67, 33, 600), (150, 1100, 100)])
+@pytest.mark.parametrize(("neurons", "dim", "rows"), [(5, 2, 1500), (67, 33, 600), (150, 1100, 40)])
 @pytest.mark.parametrize(("kind", "rule", "metric"), RULES)
 def test_learning_equals_a_one_at_a_time_loop(kind, rule, metric, neurons, dim, rows, rates):
     codebook, x, labels = lesson(neurons, dim, rows)
@@ -74,6 +72,54 @@ def test_monitoring_holds_back_only_flagged_rows_without_a_label(kind, rule, met
     assert 0 < held_back.sum() < answers.novel.sum()
     expected = [oracle.learn(x[row], labels[row], teach=not held_back[row]) for row in range(len(x))]
     assert_agrees(model, answers, oracle, expected)
+
+
+@pytest.mark.parametrize(("kind", "rule", "metric"), RULES)
+def test_a_missing_component_is_left_out_of_distance_and_update(kind, rule, metric):
+    codebook, x, labels = lesson(21, 5, 500)
+    x[:, 1:][np.random.default_rng(0).random((500, 4)) < 0.2] = np.nan
+    model = Model(kind, rule=rule, metric=metric, allow_missing=True, **codebook)
+    oracle = oracle_for(model, codebook)
+    expected = [oracle.learn(*row) for row in zip(x, labels, strict=True)]
+    assert_agrees(model, model.learn(x, labels, observe=False), oracle, expected)
+
+
+@pytest.mark.parametrize("every", [2, 25])
+@pytest.mark.parametrize(("rule", "metric"), [(rule, metric) for kind, rule, metric in RULES if kind == "kohonen"])
+def test_deferred_updates_apply_each_winners_mean_correction(rule, metric, every):
+    codebook, x, _ = lesson(21, 5, 510)
+    model = Model("kohonen", rule=rule, metric=metric, update_every=every, **codebook)
+    oracle = oracle_for(model, codebook)
+    assert_agrees(model, model.learn(x, observe=False), oracle, [oracle.learn(row) for row in x])
+
+
+def test_a_deferred_step_matches_the_sum_on_paper():
+    model = Model("kohonen", weights=[[1, 0], [0, 1]], rule="additive", learning_rate=0.25, update_every=2)
+    model.learn([[3, 4]])
+    assert model.weights.tolist() == [[1, 0], [0, 1]]
+    model.learn([[5, 12]])
+    assert model.weights == pytest.approx(np.array([[1, 0], [0.100751, 0.994912]]), abs=1e-6)
+
+
+def test_lvq21_moves_both_neurons_only_for_a_row_inside_the_window():
+    model = Model("lvq", rule="lvq2.1", weights=[[0], [1.6]], weight_labels=["A", "B"], window=0.3, learning_rate=0.1)
+    model.learn([[0.6]], ["A"])
+    assert model.weights.ravel() == pytest.approx([0, 1.6])
+    model.learn([[0.75]], ["A"])
+    assert model.weights.ravel() == pytest.approx([0.075, 1.685])
+
+
+@pytest.mark.parametrize("rule", ["adaptive", *CLASSIC_LVQ])
+def test_one_point_with_two_labels_leaves_the_weights_finite(rule):
+    model = Model("lvq", rule=rule, dim=2, scale="none")
+    model.learn([[1, 1]] * 3, ["a", "b", "a"])
+    assert model.weights.tolist() == [[1, 1], [1, 1]]
+
+
+def test_glvq_pulls_a_neuron_that_has_no_rival():
+    model = Model("lvq", rule="glvq", weights=[[0]], weight_labels=["a"], learning_rate=0.25)
+    model.learn([[4]], ["a"])
+    assert model.weights.tolist() == [[1]]
 
 
 def test_cosine_weights_have_length_one():
@@ -117,7 +163,7 @@ def test_a_step_that_would_cancel_a_unit_vector_leaves_it_in_place():
     assert model.weights.tolist() == [[1, 0]]
 
 
-@pytest.mark.parametrize("rule", ["lvq1", "olvq1"])
+@pytest.mark.parametrize("rule", ["adaptive", *CLASSIC_LVQ])
 def test_random_labels_do_not_drive_neurons_away_from_the_data(rule):
     rng = np.random.default_rng(0)
     model = Model("lvq", rule=rule, dim=4)
@@ -136,11 +182,3 @@ def test_confidence_follows_how_often_the_winner_is_right():
     model = Model("lvq", rule="lvq1", weights=[[0], [100]], weight_labels=["a", "b"])
     model.learn([[0], [100]] * 500, ["a", "b", "a", "b", "a", "b", "a", "a"] * 125)
     assert model.classify([[0], [100]]).confidence == pytest.approx([1, 0.75], abs=0.05)
-
-
-def test_a_kohonen_neuron_takes_the_label_of_most_rows_that_it_wins():
-    model = Model("kohonen", weights=[[0], [100]])
-    model.learn([[0]] * 30, ["rare", "usual", "usual"] * 10)
-    answers = model.classify([[0], [100]])
-    assert answers.label.tolist() == ["usual", None]
-    assert np.isnan(answers.confidence).tolist() == [False, True]

@@ -1,57 +1,12 @@
 import numpy as np
 import pytest
 
+from tests.core.hard_data import DATA, draw
 from tests.core.search_oracle import assert_exact
 from tests.core.snapshots import answer_bits, reloaded
 from voronoid import Model
 
 METRICS = ["euclidean", "cosine"]
-FLOAT32_MAX = float(np.finfo(np.float32).max)
-
-
-def _clusters(rng, shape, spread, apart=1.0):
-    return rng.normal(0, apart, (3, shape[1]))[rng.integers(3, size=shape[0])] + rng.normal(0, spread, shape)
-
-
-def _spikes(rng, shape):
-    """One feature holds all the length, so the others round to nothing in a short integer."""
-    x = rng.uniform(-1.4e-5, 1.4e-5, shape)
-    x[:, 0] = rng.choice([-1, 1], shape[0])
-    return x
-
-
-def _with_outliers(rng, shape):
-    return rng.normal(size=shape) * np.where(rng.random((shape[0], 1)) < 0.1, 1e30, 1)
-
-
-DATA = {
-    "normal": lambda rng, shape: rng.normal(size=shape),
-    "far from the origin": lambda rng, shape: 1e6 + rng.normal(size=shape),
-    "a few roundings apart": lambda rng, shape: 1e4 + rng.integers(4, size=shape) / 1024,
-    "tight clusters": lambda rng, shape: _clusters(rng, shape, 1e-5),
-    "clusters far apart": lambda rng, shape: _clusters(rng, shape, 1, apart=1e5),
-    "duplicates": lambda rng, shape: rng.normal(size=(7, shape[1]))[rng.integers(7, size=shape[0])],
-    "corners of a cube": lambda rng, shape: rng.choice([-1.0, 1.0], shape),
-    "spikes": _spikes,
-    "huge": lambda rng, shape: rng.normal(0, 1e30, shape),
-    "tiny": lambda rng, shape: rng.normal(0, 1e-30, shape),
-    "subnormal": lambda rng, shape: rng.integers(1, 1000, shape) * 1.4e-45,
-    "the whole range of float32": lambda rng, shape: rng.uniform(-FLOAT32_MAX, FLOAT32_MAX, shape),
-    "features of mixed magnitudes": lambda rng, shape: rng.normal(size=shape) * np.logspace(-30, 30, shape[1]),
-    "rows of mixed magnitudes": lambda rng, shape: rng.normal(size=shape) * 10 ** rng.uniform(-30, 30, (shape[0], 1)),
-    "outliers": _with_outliers,
-}
-
-
-def draw(data, neurons, rows, dim):
-    """Weights and inputs from one distribution. Some inputs lie on a neuron, and some halfway between two."""
-    rng = np.random.default_rng([neurons, dim])
-    drawn = DATA[data](rng, (neurons + rows, dim))
-    weights, x = drawn[:neurons], drawn[neurons:]
-    first, second = weights[rng.integers(neurons, size=(2, rows))]
-    halfway = (first + second) / 2
-    x[::5], x[1::5] = first[::5], np.where(halfway.any(axis=1, keepdims=True), halfway, first)[1::5]
-    return weights.astype(np.float32), x.astype(np.float32)
 
 
 def check_search(model, x):
@@ -102,6 +57,23 @@ def test_winners_stay_exact_while_neurons_are_added_moved_and_replaced(data, geo
         assert_exact(steps[-1], x[row : row + 1], neurons, "metric" in geometry)
     assert stepped.neuron_ids.max() >= 40
     assert answer_bits(batched.learn(x, labels)) == answer_bits(*steps)
+
+
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.parametrize("data", DATA)
+def test_winners_are_exact_with_missing_values(data, metric):
+    weights, x = draw(data, 97, 100, 19)
+    x[::2, 1:][np.random.default_rng(0).random((50, 18)) < 0.3] = np.nan
+    check_search(Model("kohonen", weights=weights, metric=metric, allow_missing=True), x)
+
+
+@pytest.mark.parametrize("data", DATA)
+def test_winners_are_exact_under_learned_relevance(data):
+    _, x = draw(data, 10, 700, 19)
+    model = Model("lvq", dim=19)
+    model.learn(x[:600], np.random.default_rng(0).integers(3, size=600))
+    assert np.ptp(model.neurons().relevances) > 0
+    check_search(model, x[600:])
 
 
 def test_winners_stay_exact_when_the_traffic_jumps_between_scales():

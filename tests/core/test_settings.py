@@ -5,6 +5,7 @@ import pytest
 
 from tests.core.snapshots import reloaded
 from voronoid import InvalidInput, Model
+from voronoid.settings import RULES, SCOPES
 
 
 def settings_of(kind, **settings):
@@ -26,6 +27,13 @@ def test_invalid_input_is_a_value_error():
         ("kohonen", {"dim": 3, "max_neurons": 5}, {"neurons": 5}),
         ("kohonen", {"dim": 3, "learning_rate": 0.2}, {"min_learning_rate": 0.2}),
         ("kohonen", {"dim": 3, "min_learning_rate": 0.9}, {"learning_rate": 0.9}),
+        ("kohonen", {"dim": 3}, {"upkeep": True, "update_every": 1, "grid": None, "window": None}),
+        ("kohonen", {"weights": [[1]]}, {"upkeep": False, "start": "weights"}),
+        ("lvq", {"dim": 3}, {"rule": "adaptive", "learn_relevance": True, "upkeep": None}),
+        ("lvq", {"dim": 3, "metric": "cosine"}, {"learn_relevance": False}),
+        ("lvq", {"feature_names": ["a", "b"]}, {"dim": 2, "feature_names": ("a", "b")}),
+        ("som", {"dim": 3, "grid": [2, 5]}, {"grid": (2, 5), "neurons": 10, "max_neurons": 10, "rule": None}),
+        ("som", {"dim": 3, "radius": 2}, {"min_radius": 2}),
         ("kohonen", {"dim": 3, "metric": None, "weights": None}, {"metric": "euclidean"}),
     ],
     ids=str,
@@ -47,7 +55,7 @@ def test_numpy_scalars_are_taken_as_plain_values():
     )
 
 
-@pytest.mark.parametrize("kind", ["kohonen", "lvq"])
+@pytest.mark.parametrize("kind", ["kohonen", "som", "lvq"])
 def test_reported_settings_make_the_same_model_again(kind):
     settings = settings_of(kind, dim=4, learning_rate=0.1)
     assert settings_of(**asdict(settings)) == settings
@@ -74,6 +82,20 @@ def test_an_unknown_kind_is_refused(kind):
         ("learn_novel", [1, "yes"]),
         ("baseline_size", [0, 19, 10**9]),
         ("drift_window", [0, 9, 10**9]),
+        ("feature_names", ["ab", ["a", "a"], ["a", 1], [], {"a", "b"}, ["a", "x" * 257]]),
+        ("allow_missing", [1]),
+        ("start", ["zeros"]),
+        ("update_every", [0, 1.0]),
+        ("upkeep", ["on"]),
+        ("grid", [4, (4,), (0, 3), (2, 2, 2), (2.0, 2), "44"]),
+        ("topology", ["triangular"]),
+        ("neighbourhood", ["mexican hat"]),
+        ("radius", [-1, np.nan, np.inf]),
+        ("half_life", [0]),
+        ("window", [0, 1]),
+        ("epsilon", [0, 1]),
+        ("max_pending", [-1, 10**9]),
+        ("max_pending_bytes", [-1, 2**40]),
         ("seed", [-1, 2**63, 0.5]),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -107,6 +129,18 @@ def test_a_value_out_of_range_is_refused_with_the_name_and_the_range(name, value
         ("kohonen", {"weights": [[1], [2]], "max_neurons": 1}, "max_neurons is 1"),
         ("kohonen", {"weights": [[1, 2], [3, np.nan]]}, "weights: row 1 has NaN in column 1"),
         ("kohonen", {"weights": [[1, 2], [0, 0]], "metric": "cosine"}, "weights: row 1 is a zero vector"),
+        ("kohonen", {"dim": 2, "start": "pca"}, 'start "pca" does not apply to a kohonen model'),
+        ("kohonen", {"dim": 2, "start": "weights"}, "needs weights"),
+        ("kohonen", {"weights": [[1]], "start": "random"}, "has no use for weights"),
+        ("kohonen", {"dim": 3, "feature_names": ["a"]}, "dim is 3, but feature_names has 1"),
+        ("kohonen", {"dim": 16_384, "max_neurons": 5000, "update_every": 2}, "the limit with update_every"),
+        ("som", {"dim": 2, "start": "random"}, 'start "random" does not apply to a som model'),
+        ("som", {"weights": [[1], [2]]}, "give the map's shape"),
+        ("som", {"weights": [[1], [2]], "grid": (1, 3)}, "a grid of 1 x 3 has 3 neurons, not 2"),
+        ("som", {"dim": 2, "grid": (1000, 1000)}, "units in the grid"),
+        ("som", {"dim": 2, "grid": (3, 4), "topology": "hexagonal", "toroidal": True}, "even number of rows"),
+        ("som", {"dim": 2, "radius": 1, "min_radius": 2}, "above the radius"),
+        ("lvq", {"dim": 2, "metric": "cosine", "learn_relevance": True}, "learn_relevance applies only to metric"),
         ("lvq", {"weights": [[1, 2]]}, "needs weight_labels"),
         ("lvq", {"weights": [[1, 2]], "weight_labels": ["a", "b"]}, "weight_labels has 2 entries for 1 rows"),
         ("lvq", {"weights": [[1], [2]], "weight_labels": ["a", 1]}, "weight_labels: row 1"),
@@ -115,6 +149,40 @@ def test_a_value_out_of_range_is_refused_with_the_name_and_the_range(name, value
 def test_settings_that_do_not_fit_together_are_refused_with_the_cause(kind, settings, cause):
     with pytest.raises(InvalidInput, match=cause):
         Model(kind, **settings)
+
+
+METHODS = [(kind, rule) for kind, rules in RULES.items() for rule in rules or [None]]
+# A value for each setting that only some models have, and the kinds or rules that have it.
+SPECIAL = {
+    "update_every": (2, ["kohonen", "som"]),
+    "upkeep": (False, ["kohonen"]),
+    "grid": ((2, 2), ["som"]),
+    "topology": ("hexagonal", ["som"]),
+    "toroidal": (False, ["som"]),
+    "neighbourhood": ("bubble", ["som"]),
+    "radius": (1, ["som"]),
+    "min_radius": (1, ["som"]),
+    "half_life": (100, ["som"]),
+    "window": (0.2, ["lvq2.1", "lvq3"]),
+    "epsilon": (0.2, ["lvq3"]),
+    "learn_relevance": (False, ["adaptive"]),
+}
+
+
+@pytest.mark.parametrize("name", [name for name in SCOPES if name != "rule"])
+def test_a_setting_is_taken_where_it_applies_and_refused_by_name_elsewhere(name):
+    value, owners = SPECIAL[name]
+    for kind, rule in METHODS:
+        if kind in owners or rule in owners:
+            assert getattr(settings_of(kind, dim=2, rule=rule, **{name: value}), name) == value
+        else:
+            with pytest.raises(InvalidInput, match=f"^{name} does not apply to .+, only to .*{owners[0]}"):
+                Model(kind, dim=2, rule=rule, **{name: value})
+
+
+def test_a_map_takes_no_rule():
+    with pytest.raises(InvalidInput, match=r"^rule does not apply to a som model"):
+        Model("som", dim=2, rule="subtractive")
 
 
 @pytest.mark.parametrize(
@@ -127,7 +195,7 @@ def test_settings_that_do_not_fit_together_are_refused_with_the_cause(kind, sett
     ],
     ids=str,
 )
-@pytest.mark.parametrize(("kind", "rule"), [("kohonen", "subtractive"), ("lvq", "olvq1")])
+@pytest.mark.parametrize(("kind", "rule"), [("kohonen", "subtractive"), ("lvq", "olvq1"), ("lvq", "adaptive")])
 def test_settings_at_the_ends_of_their_ranges_work(kind, rule, settings):
     rng = np.random.default_rng(0)
     model = Model(kind, dim=1, rule=rule, **settings)

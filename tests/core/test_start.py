@@ -5,9 +5,10 @@ import pytest
 
 from tests.core.traffic import Blobs
 from voronoid import Model
+from voronoid.settings import RULES
 
 
-@pytest.mark.parametrize("kind", ["kohonen", "lvq"])
+@pytest.mark.parametrize("kind", ["kohonen", "som", "lvq"])
 def test_a_model_without_neurons_still_answers(kind):
     model = Model(kind, dim=2)
     answers = model.classify([[1, 2]])
@@ -30,6 +31,45 @@ def test_rows_of_one_direction_start_one_cosine_neuron():
     assert model.info().neurons == 1
 
 
+def test_a_random_start_is_unit_vectors_that_the_seed_decides():
+    first, again, other = (Model("kohonen", dim=5, neurons=200, start="random", seed=n).weights for n in (1, 1, 2))
+    assert np.linalg.norm(first, axis=1) == pytest.approx(np.ones(200))
+    assert first.mean(axis=0) == pytest.approx(np.zeros(5), abs=0.1)
+    assert np.array_equal(first, again)
+    assert not np.array_equal(first, other)
+
+
+def test_a_map_from_samples_takes_the_first_rows_even_if_they_repeat():
+    model = Model("som", dim=1, grid=(2, 2), start="samples")
+    model.learn([[5], [5], [7], [9]])
+    assert model.weights.ravel().tolist() == [5, 5, 7, 9]
+
+
+@pytest.mark.parametrize("grid", [(2, 6), (6, 2), (4, 4)], ids=str)
+def test_a_pca_start_lies_in_the_plane_of_the_data_with_its_long_side_on_the_main_axis(grid):
+    main, minor, normal = np.array([[1, 2, 2], [2, 1, -2], [2, -2, 1]])
+    corners = [100 + t * main + u * minor for t in (-5, 5) for u in (-1, 1)]
+    model = Model("som", dim=3, grid=grid, start="pca", scale="none")
+    model.learn(corners * (grid[0] * grid[1] // 4))
+    offsets = model.weights - 100
+    assert abs(offsets @ normal).max() < 1e-3
+    assert abs(offsets.mean(axis=0)).max() < 1e-3
+    assert [np.std(offsets @ axis / 9) for axis in (main, minor)] == pytest.approx([5, 1], abs=1e-3)
+    along_main = (offsets @ main).reshape(grid)
+    assert np.all(np.diff(along_main, axis=int(grid[1] >= grid[0])) > 0)
+
+
+@pytest.mark.parametrize("rule", RULES["lvq"])
+def test_a_given_lvq_neuron_without_a_label_answers_none_until_it_wins_a_labelled_row(rule):
+    model = Model("lvq", rule=rule, weights=[[0], [10], [20]], weight_labels=["a", None, "b"])
+    model.learn([[0], [20]] * 30, ["a", "b"] * 30)
+    answers = model.classify([[1], [10], [19]])
+    assert answers.label.tolist() == ["a", None, "b"]
+    assert np.isnan(answers.confidence).tolist() == [False, True, False]
+    model.learn([[10]], ["c"])
+    assert model.neurons().labels.tolist() == ["a", "c", "b"]
+
+
 def test_a_given_codebook_is_copied_in_and_out():
     weights = np.float32([[1, 2], [3, 4]])
     model = Model("lvq", weights=weights, weight_labels=["a", "b"])
@@ -48,7 +88,7 @@ def test_lvq_neurons_learn_nothing_from_rows_without_a_label():
 
 
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
-@pytest.mark.parametrize("rule", ["lvq1", "olvq1"])
+@pytest.mark.parametrize("rule", RULES["lvq"])
 def test_classes_that_arrive_one_after_another_are_all_learned(rule, metric):
     blobs = Blobs()
     x, labels = blobs.labelled(2000)

@@ -5,19 +5,31 @@ from tests.core.traffic import Blobs
 DIM = 7
 _weights, _classes = Blobs(dim=DIM).labelled(12)
 _CODEBOOK = {"weights": _weights, "weight_labels": [f"class {number}" for number in _classes]}
+_MAP = {"grid": (4, 3)}
 
 VARIANTS = [
     ("kohonen", {}),
-    ("kohonen", {"rule": "subtractive", "neurons": 12, "scale": "none", "learning_rate": 0.05}),
-    ("kohonen", {"rule": "subtractive", "neurons": 12, "metric": "cosine"}),
-    ("kohonen", {"rule": "subtractive", "weights": _weights, "scale": "standard"}),
-    ("kohonen", {"rule": "additive", "neurons": 12}),
+    ("kohonen", {"neurons": 12, "scale": "none", "learning_rate": 0.05, "upkeep": False}),
+    ("kohonen", {"neurons": 12, "metric": "cosine", "start": "random"}),
+    ("kohonen", {"neurons": 12, "max_neurons": 12, "update_every": 7, "allow_missing": True}),
+    ("kohonen", {"weights": _weights, "scale": "standard"}),
+    ("kohonen", {"rule": "additive", "neurons": 12, "update_every": 10, "max_pending": 70}),
+    ("som", {"grid": (5, 6)}),
+    ("som", {"grid": (6, 5), "topology": "hexagonal", "toroidal": True, "start": "samples", "metric": "cosine"}),
+    ("som", {**_MAP, "topology": "hexagonal", "neighbourhood": "bubble", "min_radius": 0.5, "allow_missing": True}),
+    ("som", {**_MAP, "toroidal": True, "update_every": 9, "max_pending": 70, **_CODEBOOK}),
     ("lvq", {}),
+    ("lvq", {"metric": "cosine", "allow_missing": True}),
+    ("lvq", {"allow_missing": True, "max_pending": 70}),
+    ("lvq", {"max_neurons": 12}),
+    ("lvq", _CODEBOOK),
     ("lvq", {"rule": "lvq1", "learn_novel": True}),
     ("lvq", {"rule": "lvq1", "metric": "cosine", **_CODEBOOK}),
-    ("lvq", {"rule": "olvq1", "neurons": 12}),
-    ("lvq", {"rule": "olvq1", "metric": "cosine"}),
-    ("lvq", {"rule": "olvq1", **_CODEBOOK}),
+    ("lvq", {"rule": "olvq1", "neurons": 12, "max_neurons": 12}),
+    ("lvq", {"rule": "lvq2.1", "max_pending": 70}),
+    ("lvq", {"rule": "lvq3", **_CODEBOOK}),
+    ("lvq", {"rule": "glvq", "allow_missing": True}),
+    ("lvq", {"rule": "glvq", "metric": "cosine"}),
 ]
 
 

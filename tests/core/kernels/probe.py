@@ -19,7 +19,7 @@ def compile_as_for_neon():
 def digests():
     """Of all answers and the whole state: for every variant, and for shapes that end in the middle of a tile."""
     from tests.core.snapshots import answer_bits, reloaded, snapshot
-    from tests.core.story import new_model, play
+    from tests.core.story import LABELS, X, new_model, play
     from tests.core.variants import VARIANTS, name_of
     from voronoid import Model
 
@@ -28,8 +28,11 @@ def digests():
 
     found = {}
     for variant in VARIANTS:
-        model, answers = play(new_model(*variant), cuts=[1000, 1001], between=reloaded)
+        model, answers, _ = play(new_model(*variant), cuts=[1000, 1001])
+        model = reloaded(model)
         found[name_of(variant)] = digest(model, *answers)
+        model.fit(X[:300], LABELS[:300], epochs=3, per_epoch=variant[0] != "lvq")
+        found[f"{name_of(variant)}, fitted"] = digest(model, model.classify(X[:300]))
     rng = np.random.default_rng(0)
     for neurons, dim in ((1, 1), (37, 33), (1001, 3), (150, 1100)):
         for metric in ("euclidean", "cosine"):
