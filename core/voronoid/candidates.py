@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from voronoid.columns import is_whole
 from voronoid.errors import InvalidInput, quoted
@@ -11,8 +10,10 @@ from voronoid.kernels.arrays import Doubles, Longs, aligned_zeros, one_record
 from voronoid.kernels.candidates import COVERED, DISMISSED, EXAMPLES, FREE, GROUP, READY, SLOTS, STATUS, Groups
 from voronoid.kernels.codebook import NONE, new_codebook
 from voronoid.kernels.loop import Output
-from voronoid.results import Candidate
+from voronoid.results import Candidate, FeatureShift, Neurons
 from voronoid.settings import Settings
+
+_MOST_FEATURES = 5
 
 ExampleIds = dict[int, str]
 """The caller's id of each example, by the count at which it was observed."""
@@ -43,7 +44,9 @@ def find(groups: Groups, candidate_id: Any) -> int:
     for slot in reviewable_slots(groups):
         if is_whole(type(candidate_id)) and int(groups.book.ids[slot]) == candidate_id:
             return int(slot)
-    raise InvalidInput(f"no candidate has id {quoted(candidate_id)}; it may have been promoted, dismissed or merged")
+    raise InvalidInput(
+        f"no candidate has id {quoted(candidate_id)}; it may have been promoted, dismissed, merged or forgotten"
+    )
 
 
 def dismiss(groups: Groups, slot: int) -> None:
@@ -59,6 +62,7 @@ def release(groups: Groups, slot: int) -> None:
 def mark_covered(groups: Groups, slots: Longs, centres: Output) -> None:
     """Take off the list the groups that a neuron has reached. `centres` holds the answers to their centres."""
     covered = ~centres.novel & (centres.distance < groups.groups["gap"][slots] / 2)
+    groups.status["news"] |= np.any(~covered & (groups.groups["stage"][slots] == COVERED))
     groups.groups["stage"][slots] = np.where(covered, COVERED, READY)
 
 
@@ -76,21 +80,19 @@ def note_example_ids(groups: Groups, known: ExampleIds, ids: list[str], observed
             del known[time]
 
 
-def describe(
-    groups: Groups, slots: Longs, nearest: Longs, labels: NDArray[np.object_], known: ExampleIds, dim: int
-) -> list[Candidate]:
-    """Best supported first. `nearest` and `labels` are those of the neuron nearest to each."""
-    candidates = [
-        Candidate(
-            id=int(groups.book.ids[slot]),
-            support=int(group["support"]),
-            centre=groups.book.vectors[slot, :dim].copy(),
-            example_ids=[known[time] for time in sorted(groups.example_times[slot].tolist()) if time in known],
-            first_seen=int(group["first_seen"]),
-            last_seen=int(group["last_seen"]),
-            nearest_neuron=int(winner),
-            nearest_label=label,
-        )
-        for slot, group, winner, label in zip(slots, groups.groups[slots], nearest, labels, strict=True)
-    ]
-    return sorted(candidates, key=lambda candidate: (-candidate.support, candidate.id))
+def describe(groups: Groups, slot: int, known: ExampleIds, nearest: Neurons, settings: Settings) -> Candidate:
+    """`nearest` holds one neuron."""
+    group, centre, weights = groups.groups[slot], groups.book.vectors[slot, : settings.dim].copy(), nearest.weights[0]
+    terms = (centre.astype(np.float64) - weights) ** 2 * nearest.feature_weights
+    telling = [int(j) for j in np.argsort(-terms, kind="stable")[:_MOST_FEATURES] if terms[j] >= terms.mean() / 2]
+    return Candidate(
+        id=int(groups.book.ids[slot]),
+        support=int(group["support"]),
+        centre=centre,
+        example_ids=[known[time] for time in sorted(groups.example_times[slot].tolist()) if time in known],
+        first_seen=int(group["first_seen"]),
+        last_seen=int(group["last_seen"]),
+        nearest_neuron=int(nearest.ids[0]),
+        nearest_label=nearest.labels[0],
+        features=tuple(FeatureShift(settings.feature(j), float(weights[j]), float(centre[j])) for j in telling),
+    )

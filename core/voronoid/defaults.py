@@ -26,6 +26,7 @@ _PLAIN_DEFAULTS = {
     "max_pending": 100_000,
     "max_pending_bytes": 64 * 2**20,
     "flag_rate": 0.01,
+    "growth": "review",
     "learn_novel": False,
     "seed": 0,
 }

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from voronoid import candidates, drift, novelty, starts
+from voronoid import candidates, drift, editing, novelty, starts
 from voronoid.batch import make_batch
-from voronoid.kernels.arrays import Floats, Longs, Records
-from voronoid.kernels.codebook import span, used_slots
-from voronoid.kernels.loop import Output, State, insert, new_output, run
+from voronoid.kernels import edits
+from voronoid.kernels.arrays import Doubles, Floats, Longs, Records
+from voronoid.kernels.codebook import NONE, span, used_slots
+from voronoid.kernels.journal import DRIFT_ENDED, REBASELINE
+from voronoid.kernels.loop import Output, State, new_output, run
 from voronoid.kernels.points import Batch
 from voronoid.kernels.ticket import TICKET
 from voronoid.labels import LabelBook, LabelColumn
@@ -31,6 +33,13 @@ class Engine:
     example_ids: candidates.ExampleIds = field(default_factory=dict)
     _spare_ticket: Records = field(default_factory=lambda: np.zeros(1, TICKET))
 
+    @property
+    def frozen(self) -> bool:
+        return bool(self.state.layer.status["frozen"][0])
+
+    def neuron_count(self) -> int:
+        return int(self.state.layer.status["neurons"][0])
+
     def batch(self, x: Floats, labels: Any = None, name: str = "labels") -> Batch:
         return make_batch(x, self.settings, labels, self.labels, name)
 
@@ -48,20 +57,25 @@ class Engine:
         state, start, rows = self.state, 0, len(batch.x)
         out, observed_before = new_output(rows), int(state.counts["observed"][0])
         held = ids if (learn or observe) and self.pending.capacity else None
+        growing = learn and observe and self.settings.growth == "auto"
         while start < rows:
+            if growing and state.groups.status["news"][0]:
+                editing.promote_ready(self)
             room = self._rows_until_review(learn, observe)
             stop = min(rows, start + room)
             tickets = self._spare_ticket if late is None else late[start:stop]
             if held is not None:
                 stop = min(stop, start + self.pending.room(), start + _MOST_TICKETS)
                 tickets = np.zeros(stop - start, TICKET)
-            run(state, batch, out, tickets, start, stop, learn, observe, late is not None)
+            stop = run(state, batch, out, tickets, start, stop, learn, observe, late is not None)
             if held is not None:
-                self.pending.hold(batch.x[start:stop], tickets, held[start:stop])
+                self.pending.hold(batch.x[start:stop], tickets[: stop - start], held[start:stop])
             if stop - start == room:
                 self._review()
             start = stop
-        if observe and ids is not None and out.novel.any():
+        if growing and rows and state.groups.status["news"][0]:
+            editing.promote_ready(self)
+        if observe and ids is not None:
             candidates.note_example_ids(state.groups, self.example_ids, ids, observed_before)
         return out
 
@@ -79,22 +93,31 @@ class Engine:
             starts.arrange_map(state.layer, self.settings)
             state.rules.grid.status["unarranged"] = False
         if novelty.rows_until_review(state.calibration) == 0:
-            novelty.review(state.calibration, self.settings.flag_rate)
+            novelty.review(state.calibration, self.settings.flag_rate, self.neuron_count())
             self.mark_covered_candidates()
         if drift.rows_until_review(state.watch) == 0:
-            drift.review(state.watch, state.layer, state.wins, self.settings.seed)
+            drift.review(state.watch, state.layer, self.settings, self._distances_of)
 
-    def insert(self, vectors: Floats, labels: Any, origin: int, name: str = "labels") -> Longs:
+    def _distances_of(self, points: Doubles) -> Doubles:
+        return self.answer(self.batch(as_vectors(points, self.settings.dim))).distance
+
+    def insert(
+        self, vectors: Floats, labels: Any, origin: int, cause: int, name: str = "labels", slot: int = NONE
+    ) -> Longs:
         """Make each row a neuron. Return the ids of those that gave way, with -1 where none had to."""
         state, replaced = self.state, np.empty(len(vectors), np.int64)
-        insert(state.layer, state.rules.deferral, state.points, self.batch(vectors, labels, name), origin, replaced)
+        batch = self.batch(vectors, labels, name)
+        edits.insert(state.layer, state.rules.deferral, state.points, batch, origin, cause, slot, replaced)
+        state.watch.status["intact"] = False
         self._review()
         return replaced
 
     def rebaseline(self) -> None:
         novelty.restart(self.state.calibration)
-        drift.restart(self.state.watch, settled=span(self.state.layer.book) >= (self.settings.neurons or 1))
-        self._review()
+        if self.state.watch.status["drifting"][0]:
+            edits.note(self.state.layer.journal, DRIFT_ENDED, REBASELINE)
+        started = self.state.layer.status["next_id"][0] >= (self.settings.neurons or 1)
+        drift.restart(self.state.watch, self.settings, settled=bool(started))
 
     def centres(self, slots: Longs | int) -> Floats:
         """The centres of some groups of flagged inputs."""
@@ -113,9 +136,9 @@ class Engine:
         slots: Longs = by_id[np.searchsorted(book.ids[by_id], neuron_ids)]
         return slots
 
-    def neurons(self) -> Neurons:
+    def neurons(self, slots: Longs | None = None) -> Neurons:
         layer, dim = self.state.layer, self.settings.dim
-        slots = used_slots(layer.book)
+        slots = used_slots(layer.book) if slots is None else slots
         return Neurons(
             ids=layer.book.ids[slots],
             weights=layer.book.vectors[slots, :dim],

@@ -21,6 +21,9 @@ def take_feedback(engine: Engine, ids: list[str], column: LabelColumn) -> list[S
             statuses.append(Status(place))
             continue
         before = latest[place] if place in latest else engine.labels.table[earlier[place]]
+        if engine.frozen and before != label:
+            statuses.append(Status.FROZEN)
+            continue
         statuses.append(Status.LEARNED if before is None else Status.REPEATED if before == label else Status.CORRECTED)
         if before != label:
             latest[place] = label

@@ -17,7 +17,7 @@ from voronoid import novelty
 from voronoid.engine import Engine
 from voronoid.kernels.arrays import Doubles, Floats, Longs
 from voronoid.kernels.codebook import span
-from voronoid.kernels.loop import release
+from voronoid.kernels.edits import release
 from voronoid.kernels.points import Batch
 from voronoid.kernels.ticket import FRESHNESS, RECENCY
 from voronoid.results import Fit
@@ -151,6 +151,8 @@ class _Fitter:
             summed += np.sqrt(out.distance).sum()
         engine.state.rules.adaptive.mixer.weights[[FRESHNESS, RECENCY]] = 0  # a shuffled order taught them only noise
         engine.rebaseline()
-        novelty.calibrate_on(engine.state.calibration, self._fresh_distances, engine.settings.flag_rate)
+        novelty.calibrate_on(
+            engine.state.calibration, self._fresh_distances, engine.settings.flag_rate, engine.neuron_count()
+        )
         engine.mark_covered_candidates()
         return summed / len(self._batch.x)

@@ -2,22 +2,25 @@
 
 import os
 import threading
+from collections.abc import Iterable
 from typing import Any, BinaryIO, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from voronoid import candidates, drift, evaluation, model_file, novelty, starts
+from voronoid import candidates, drift_report, editing, evaluation, events, model_file, novelty, starts
 from voronoid.allowed import FLAG, whole
 from voronoid.atomic import PathLike, replacing
 from voronoid.columns import as_ids
 from voronoid.defaults import resolve
 from voronoid.engine import Engine
 from voronoid.errors import InvalidInput
+from voronoid.event_queries import as_event_query
 from voronoid.feedback import take_feedback
 from voronoid.kernels import scorecard
-from voronoid.kernels.codebook import NONE, span
-from voronoid.kernels.layer import GIVEN, GROWN, PROMOTED
+from voronoid.kernels.codebook import span
+from voronoid.kernels.journal import LEARNING
+from voronoid.kernels.layer import GIVEN, GROWN
 from voronoid.labels import NO_LABEL, Label, LabelColumn, as_feedback, as_labels
 from voronoid.maps import map_tables
 from voronoid.pending import Pending
@@ -26,6 +29,8 @@ from voronoid.results import (
     Candidate,
     Drift,
     Evaluation,
+    EventKind,
+    EventPage,
     Fit,
     MapTables,
     ModelInfo,
@@ -35,7 +40,7 @@ from voronoid.results import (
     Status,
 )
 from voronoid.state import new_state
-from voronoid.vectors import as_vectors
+from voronoid.vectors import as_vectors, as_weights
 
 
 class Model:
@@ -56,9 +61,9 @@ class Model:
         resolved, codebook = resolve(kind, settings)
         self._adopt(Engine(resolved, new_state(resolved), Pending(resolved)))
         if codebook:
-            self._engine.insert(codebook.weights, codebook.labels, GIVEN, "weight_labels")
+            self._engine.insert(codebook.weights, codebook.labels, GIVEN, LEARNING, "weight_labels")
         elif resolved.start == "random":
-            self._engine.insert(starts.random_unit_vectors(resolved), None, GROWN)
+            self._engine.insert(starts.random_unit_vectors(resolved), None, GROWN, LEARNING)
 
     def _adopt(self, engine: Engine) -> None:
         self._engine, self._settings, self._state = engine, engine.settings, engine.state
@@ -84,7 +89,8 @@ class Model:
         engine, vectors = self._engine, as_vectors(x, self._settings.dim)
         row_ids = as_ids(ids, len(vectors))
         with self._lock:
-            out = engine.run(engine.batch(vectors, labels), learn=learn, observe=bool(observe), ids=row_ids)
+            batch = engine.batch(vectors, labels)
+            out = engine.run(batch, learn=learn and not engine.frozen, observe=bool(observe), ids=row_ids)
             label = LabelColumn(engine.labels.table, out.label)
         return Answers(out.winner, out.runner_up, out.activation, out.novelty, out.novel, out.confidence, label)
 
@@ -121,6 +127,8 @@ class Model:
         if self._settings.kind == "lvq" and (column is None or np.all(column.codes == NO_LABEL)):
             raise InvalidInput("an lvq model needs labels to fit")
         with self._lock:
+            if self._engine.frozen:
+                raise InvalidInput("the model is frozen; unfreeze it to fit")
             return fit(self._engine, self._engine.batch(vectors, column), most, bool(per_epoch), progress)
 
     def evaluate(self, x: ArrayLike, labels: Any = None) -> Evaluation:
@@ -135,28 +143,60 @@ class Model:
         with self._lock:
             engine, groups = self._engine, self._state.groups
             slots = candidates.ready_slots(groups)
-            nearest = engine.answer(engine.batch(engine.centres(slots))).winner
-            labels = engine.labels.table[self._state.layer.neurons["label"][engine.slots_of(nearest)]]
-            return candidates.describe(groups, slots, nearest, labels, engine.example_ids, self._settings.dim)
+            nearest = engine.slots_of(engine.answer(engine.batch(engine.centres(slots))).winner)
+            found = [
+                candidates.describe(groups, slot, engine.example_ids, engine.neurons(neuron), self._settings)
+                for slot, neuron in zip(slots, nearest[:, None], strict=True)
+            ]
+        return sorted(found, key=lambda candidate: (-candidate.support, candidate.id))
 
     def promote(self, candidate_id: int, label: Label | None = None) -> Promotion:
         """Put a neuron at a candidate's centre. In a full model, the least useful neuron gives way."""
         with self._lock:
-            engine, slot = self._engine, candidates.find(self._state.groups, candidate_id)
-            replaced = int(engine.insert(engine.centres(slot), [label], PROMOTED, "label")[0])
-            candidates.release(self._state.groups, slot)
-            engine.mark_covered_candidates()
-            return Promotion(int(self._state.layer.status["next_id"][0]) - 1, None if replaced == NONE else replaced)
+            return editing.promote(self._engine, candidates.find(self._state.groups, candidate_id), label)
 
     def dismiss(self, candidate_id: int) -> None:
         """Take a candidate off the list. Its inputs are still flagged, but do not bring it back."""
         with self._lock:
             candidates.dismiss(self._state.groups, candidates.find(self._state.groups, candidate_id))
 
+    def add_neuron(self, weights: ArrayLike, label: Label | None = None) -> Promotion:
+        """Like `promote`, for a vector of your own."""
+        vector = as_weights(weights, self._settings.dim, self._settings.cosine)
+        with self._lock:
+            return editing.add(self._engine, vector, label)
+
+    def relabel_neuron(self, neuron_id: int, label: Label | None) -> None:
+        with self._lock:
+            editing.relabel(self._engine, neuron_id, label)
+
+    def remove_neuron(self, neuron_id: int) -> None:
+        """A model's last neuron cannot be removed, nor any of a map's."""
+        with self._lock:
+            editing.remove(self._engine, neuron_id)
+
+    def freeze(self) -> None:
+        """Stop learning. Until `unfreeze`, `learn` answers, monitors and keeps score, and no more."""
+        with self._lock:
+            self._state.layer.status["frozen"] = True
+
+    def unfreeze(self) -> None:
+        with self._lock:
+            self._state.layer.status["frozen"] = False
+
+    def events(self, after: int = 0, *, limit: int = 100, kinds: Iterable[EventKind | str] | None = None) -> EventPage:
+        """The oldest events that are kept with a sequence number above `after`. Pass the page's `after` to go on."""
+        after, limit, wanted = as_event_query(after, limit, kinds)
+        with self._lock:
+            journal = self._state.layer.journal
+            if after > events.latest(journal):
+                raise InvalidInput(f"after is {after}, but the model's latest event is {events.latest(journal)}")
+            return events.read_page(journal, after, limit, wanted, self._engine.labels.table)
+
     def drift(self) -> Drift:
         """How the latest window of traffic compares with the reference."""
         with self._lock:
-            return drift.report(self._state.watch, drift.largest_shifts(self._state.watch, self._engine.labels.table))
+            return drift_report.report(self._state.watch, self._settings, self._engine.labels.table)
 
     def rebaseline(self) -> None:
         """Take the next vectors as the new normal. Novelty and drift are not ready until they have seen enough."""
@@ -193,13 +233,15 @@ class Model:
         errors = state.errors.copy()
         return ModelInfo(
             settings=self._settings,
-            neurons=span(state.layer.book),
+            neurons=self._engine.neuron_count(),
             labels=len(self._engine.labels),
             learned=learned,
             observed=observed,
             flagged=flagged,
             candidates=len(candidates.ready_slots(state.groups)),
             novelty_ready=novelty.is_ready(state.calibration),
+            frozen=self._engine.frozen,
+            latest_event=events.latest(state.layer.journal),
             pending=len(self._engine.pending),
             judged=judged,
             correct=int(correct),
@@ -210,8 +252,8 @@ class Model:
 
     def readings(self) -> Readings:
         """Counts, wins and drift scores for a dashboard. Like `info`, this never waits."""
-        info = self.info()
-        return Readings(info, self._state.wins[: info.neurons].copy(), drift.report(self._state.watch))
+        wins = self._state.wins[: span(self._state.layer.book)].copy()
+        return Readings(self.info(), wins, drift_report.report(self._state.watch, self._settings))
 
     def save(self, target: PathLike | BinaryIO) -> None:
         """Write the whole state to a path, which is replaced atomically, or to an open binary file."""

@@ -23,6 +23,8 @@ from voronoid.stored import named_arrays
 FORMAT = "voronoid-model"
 VERSION = 1
 
+_MEMBER_BYTES = 256  # more than the header of an array
+
 
 def _as_bytes(value: Any) -> NDArray[np.uint8]:
     return np.frombuffer(json.dumps(value).encode(), np.uint8)
@@ -35,7 +37,10 @@ def write(file: BinaryIO, engine: Engine) -> None:
         "example_ids": _as_bytes(live_example_ids(engine.state.groups, engine.example_ids)),
         "pending_ids": _as_bytes(list(engine.pending.ids)),
     }
-    np.savez(file, allow_pickle=False, **arrays, **dict(named_arrays(engine)))
+    arrays.update(named_arrays(engine))
+    if (size := sum(array.nbytes + _MEMBER_BYTES for array in arrays.values())) > MAX_STATE_BYTES:
+        raise InvalidInput(f"the model takes {size:,} bytes, and a file holds at most {MAX_STATE_BYTES:,}")
+    np.savez(file, allow_pickle=False, **arrays)
 
 
 def read(file: BinaryIO, name: str) -> Engine:

@@ -10,17 +10,21 @@ import math
 import numpy as np
 
 from voronoid.kernels.arrays import Doubles, Record, one_record, round_up
+from voronoid.kernels.candidates import MOST_SUSPECTS
 from voronoid.kernels.novelty import STATUS, Calibration
 
 STRETCH = 128  # rows that are admitted or left out together
 
 # Sample sizes are given as the number of flags that they should hold.
 _FIRST_FLAGS = 5
-_SETTLED_FLAGS = 80
+_SETTLED_FLAGS = 160
+_HELD_FLAGS = 80
+
+_NEURONS_PER_SUSPECT = 64
 
 
 def new_calibration(flag_rate: float) -> Calibration:
-    size = round_up(max(8192, math.ceil(_SETTLED_FLAGS / flag_rate)), 2 * STRETCH)
+    size = round_up(max(16384, math.ceil(_SETTLED_FLAGS / flag_rate)), 2 * STRETCH)
     recent, vouched = np.zeros(size // 2), np.zeros(size // 2, bool)
     calibration = Calibration(recent, vouched, np.zeros(size), np.zeros(size), one_record(STATUS))
     restart(calibration)
@@ -28,7 +32,7 @@ def new_calibration(flag_rate: float) -> Calibration:
 
 
 def restart(calibration: Calibration) -> None:
-    calibration.status[:] = one_record(STATUS, review_at=STRETCH, threshold=np.inf, ceiling=np.inf)
+    calibration.status[:] = one_record(STATUS, review_at=STRETCH, threshold=np.inf, suspect=np.inf, ceiling=np.inf)
 
 
 def is_ready(calibration: Calibration) -> bool:
@@ -39,7 +43,7 @@ def rows_until_review(calibration: Calibration) -> int:
     return int(calibration.status["review_at"][0] - calibration.status["waiting"][0])
 
 
-def review(calibration: Calibration, flag_rate: float) -> None:
+def review(calibration: Calibration, flag_rate: float, neurons: int) -> None:
     """End the round."""
     status = calibration.status[0]
     admitted = _admissible(calibration, status, flag_rate)
@@ -51,23 +55,23 @@ def review(calibration: Calibration, flag_rate: float) -> None:
     # A young model improves quickly, so only the newer half of its history counts, and rounds are short.
     least = _least_sample(flag_rate)
     if len(admitted) and len(ordinary) >= least:
-        _rank(calibration, status, np.sort(ordinary[-max(least, status["admitted"] // 2) :]), flag_rate)
+        _rank(calibration, status, np.sort(ordinary[-max(least, status["admitted"] // 2) :]), flag_rate, neurons)
     status["waiting"] = 0
     status["review_at"] = min(round_up(status["admitted"] // 8 + 1, STRETCH), len(calibration.recent))
 
 
 def rows_to_hold_back(rows: int, flag_rate: float) -> int:
     """How much of a data set `fit` calibrates on. None of it, if it is too small to show where the tail begins."""
-    held = min(max(rows // 5, min(rows // 3, _least_sample(flag_rate))), math.ceil(_SETTLED_FLAGS / flag_rate))
+    held = min(max(rows // 5, min(rows // 3, _least_sample(flag_rate))), math.ceil(_HELD_FLAGS / flag_rate))
     return held if held >= max(0.5 / flag_rate, 20) else 0
 
 
-def calibrate_on(calibration: Calibration, distances: Doubles, flag_rate: float) -> None:
+def calibrate_on(calibration: Calibration, distances: Doubles, flag_rate: float, neurons: int) -> None:
     """After a restart, take these as ordinary."""
     status, distances = calibration.status[0], distances[np.isfinite(distances)]
     if len(distances):
         calibration.ordinary[: len(distances)], status["admitted"] = distances, len(distances)
-        _rank(calibration, status, np.sort(distances), flag_rate)
+        _rank(calibration, status, np.sort(distances), flag_rate, neurons)
         status["ceiling"] = np.inf  # live traffic sets it
 
 
@@ -87,13 +91,16 @@ def _admissible(calibration: Calibration, status: Record, flag_rate: float) -> D
     return admitted[np.isfinite(admitted)]
 
 
-def _rank(calibration: Calibration, status: Record, ranking: Doubles, flag_rate: float) -> None:
-    # The ceiling lies far enough past the quantile that chance alone never pulls the threshold down.
+def _rank(calibration: Calibration, status: Record, ranking: Doubles, flag_rate: float, neurons: int) -> None:
+    # The ceiling lies far enough past the quantile that chance alone hardly pulls the threshold down.
     flags = flag_rate * len(ranking)
-    status["ceiling"] = min(status["ceiling"], ranking[-1 - int(max(0, flags - 3.5 * math.sqrt(flags)))])
+    status["ceiling"] = min(status["ceiling"], ranking[-1 - int(max(0, flags - 1.75 * math.sqrt(flags)))])
     # Whatever lies past the ceiling beyond the flag rate is foreign.
     within = max(1, int(np.searchsorted(ranking, status["ceiling"], side="right")))
     count = min(len(ranking), int(within / (1 - flag_rate)))
     calibration.ranking[:count] = ranking[:count]
     status["ranked"] = count
     status["threshold"] = min(status["ceiling"], ranking[count - 1 - int(flag_rate * count)])
+    # Among many neurons an unfamiliar input is seldom far from all, so the net is cast wider.
+    suspects = min(flag_rate * min(max(neurons / _NEURONS_PER_SUSPECT, 1), MOST_SUSPECTS), max(flag_rate, 0.15))
+    status["suspect"] = min(status["threshold"], ranking[count - 1 - int(suspects * count)])

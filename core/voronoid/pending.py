@@ -10,6 +10,7 @@ from voronoid.kernels.ticket import TICKET
 from voronoid.settings import Settings
 
 _IDS_PER_ROW = 2  # ids outlast their rows, so that an expired one can be told from an unknown one
+_INDEXED_AT_ONCE = 10_000  # other threads get the GIL in between
 
 
 class Pending:
@@ -50,6 +51,9 @@ class Pending:
         issued = int(self.issued[0])
         if len(self._serials) + issued - self._indexed > 2 * len(self.ids):
             self._serials, self._indexed = {}, 0
-        new = list(itertools.islice(reversed(self.ids), min(issued - self._indexed, len(self.ids))))
-        self._serials.update(zip(reversed(new), itertools.count(issued - len(new))))
+        new = min(issued - self._indexed, len(self.ids))
+        latest = list(itertools.islice(reversed(self.ids), new))
+        pairs = zip(reversed(latest), itertools.count(issued - new))
+        for _ in range(0, new, _INDEXED_AT_ONCE):
+            self._serials.update(itertools.islice(pairs, _INDEXED_AT_ONCE))
         self._indexed = issued

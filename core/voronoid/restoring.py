@@ -6,11 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from voronoid import events
+from voronoid.drift import reference_blocks
 from voronoid.engine import Engine
 from voronoid.errors import InvalidInput
 from voronoid.kernels import candidates, drift
+from voronoid.kernels.cells import CELLS, REGIONS, index_cells
 from voronoid.kernels.codebook import NONE, span
-from voronoid.kernels.layer import GROWN, PROMOTED
+from voronoid.kernels.layer import GROWN, PLACED
+from voronoid.kernels.products import REACH
+from voronoid.kernels.signals import RESIDUALS, WRONG
 from voronoid.kernels.ticket import CHOICES
 from voronoid.novelty import STRETCH
 from voronoid.settings import Settings
@@ -18,6 +23,8 @@ from voronoid.stored import Arrays, named_arrays
 from voronoid.vectors import check_rows
 
 Ranges = dict[str, tuple[float, float]]
+
+_INPUTS = ("pending.vectors", "drift.samples")  # they may have gaps
 
 
 def restore(engine: Engine, read: Callable[[str], NDArray[Any]]) -> None:
@@ -32,9 +39,12 @@ def restore(engine: Engine, read: Callable[[str], NDArray[Any]]) -> None:
     ranges = _learning_ranges(engine, arrays) | _monitoring_ranges(engine, arrays)
     for name, array in arrays.items():
         low, high = ranges.get(name) or _usual_range(array)
-        if name != "pending.vectors" and not np.all((low <= array) & (array <= high)):
+        values = array[~np.isnan(array)] if engine.settings.allow_missing and name in _INPUTS else array
+        if not np.all((low <= values) & (values <= high)):
             raise InvalidInput(f"{name} is out of range")
     _check_consistency(arrays, engine.settings)
+    _check_drift(engine, arrays)
+    index_cells(engine.state.watch.cells)
     carried, labels = arrays["neurons.label"], len(engine.labels)
     engine.state.layer.population[:labels] = np.bincount(carried[carried != NONE], minlength=labels)
 
@@ -53,10 +63,10 @@ def _learning_ranges(engine: Engine, arrays: Arrays) -> Ranges:
         "errors.sum": (0, 1e300),
         "layer.metric": (1e-125, 1e125),
         "neurons.span": (min(1, arrays["layer.next_id"][0]), settings.max_neurons),
-        "neurons.ids": (0, arrays["layer.next_id"][0] - 1),
+        "neurons.ids": (NONE, arrays["layer.next_id"][0] - 1),
         "neurons.label": label,
         "neurons.tallied": label,
-        "neurons.origin": (GROWN, PROMOTED),
+        "neurons.origin": (GROWN, PLACED),
         "neurons.rate": (settings.min_learning_rate, settings.learning_rate),
         "neurons.rival": (0, neurons - 1),
         "neurons.merit": (0, 2**62),
@@ -102,7 +112,7 @@ def _learning_ranges(engine: Engine, arrays: Arrays) -> Ranges:
 
 def _monitoring_ranges(engine: Engine, arrays: Arrays) -> Ranges:
     settings, calibration, watch = engine.settings, engine.state.calibration, engine.state.watch
-    neurons, labels, phase = span(engine.state.layer.book), len(engine.labels), arrays["drift.phase"][0]
+    label, phase = (NONE, len(engine.labels) - 1), arrays["drift.phase"][0]
     return {
         "novelty.review_at": (1, len(calibration.recent)),
         "novelty.waiting": (0, arrays["novelty.review_at"][0]),
@@ -114,21 +124,52 @@ def _monitoring_ranges(engine: Engine, arrays: Arrays) -> Ranges:
         "candidates.ids": (NONE, arrays["candidates.next_id"][0] - 1),
         "candidates.stage": (candidates.FREE, candidates.DISMISSED),
         "candidates.example_times": (0, arrays["counts.observed"][0]),
+        "candidates.hand": (0, candidates.SLOTS - 1),
+        "candidates.label": label,
+        "candidates.support": (1, 2**62),
+        "candidates.excess": (0, candidates.READY_SUPPORT),
+        "candidates.gap": (0, 1e300),
+        "candidates.spread": (0, 1e300),
+        "novelty.suspect": (0, np.inf),
         "drift.phase": (drift.SETTLING, drift.WATCHING),
-        "drift.left": (0 if neurons and phase != drift.WATCHING else 1, settings.baseline_size),
-        "drift.oldest": (0, settings.drift_window - 1),
-        "drift.alarm_level": (phase == drift.WATCHING, 1e300),
-        "drift.span": (phase != drift.SETTLING, drift.CELLS),
-        "drift.metric": (1e-125, 1e125),
-        "drift.labels": (NONE, labels - 1),
-        "drift.reference": (0, span(watch.book) - 1),
-        "drift.window": (0, span(watch.book) - 1),
+        "drift.left": (phase != drift.WATCHING, 2 * settings.baseline_size),
+        "drift.filled": (0, watch.sizes["block"][0] - 1),
+        "drift.typical": (phase != drift.SETTLING, 1e38),
+        "drift.typical_noise": (phase != drift.SETTLING, 1e38),
+        "drift.quiet_centre": (-1e18, 1e18),
+        "cells.regions": (0, REGIONS - 1),
+        "cells.quiet": (-1, 1),
+        "drift.clip": (0, 1e19),
+        "drift.samples": (-1e39, 1e39),
+        "drift.block": (-1e30, 1e30),
+        "drift.ring": (-1e30, 1e30),
+        "drift.kept": (-1e30, 1e30),
+        "drift.reference": (-1e30, 1e30),
+        "drift.mean": (-1e30, 1e30),
+        "drift.variance": (0, 1e38),
+        "drift.skew": (0, 1e38),
+        "drift.thresholds": (1, np.inf),
+        "cells.count": (1, CELLS),
+        "cells.vectors": (-2 * REACH, 2 * REACH),
+        "cells.labels": label,
+        "events.kind": (0, len(events.KINDS) - 1),
+        "events.cause": (0, len(events.CAUSES) - 1),
+        "events.label": (NONE, max(0, label[1])),
+        "events.subject": (NONE, 2**62),
     }
 
 
 def _check_consistency(arrays: Arrays, settings: Settings) -> None:
-    if len(np.unique(arrays["neurons.ids"])) != len(arrays["neurons.ids"]):
+    empty = arrays["neurons.ids"] == NONE
+    ids = arrays["neurons.ids"][~empty]
+    if len(np.unique(ids)) != len(ids):
         raise InvalidInput("two neurons have the same id")
+    if len(ids) != arrays["layer.neurons"][0] or np.any(arrays["neurons.label"][empty] != NONE):
+        raise InvalidInput("neurons.ids does not match layer.neurons or neurons.label")
+    if empty.any() and (empty.all() or settings.kind == "som"):
+        raise InvalidInput("neurons.ids lacks a neuron that cannot be removed")
+    if np.count_nonzero(arrays["candidates.stage"] > candidates.GATHERING) > candidates.MOST_KEPT:
+        raise InvalidInput("candidates.stage has too many groups past gathering")
     if settings.kind == "som" and len(arrays["neurons.ids"]) != min(arrays["layer.next_id"][0], settings.max_neurons):
         raise InvalidInput("neurons.span does not match layer.next_id")
     check_rows(arrays["pending.vectors"], settings.cosine, settings.allow_missing, "pending.vectors")
@@ -138,8 +179,20 @@ def _check_consistency(arrays: Arrays, settings: Settings) -> None:
         raise InvalidInput("candidates.vectors holds a zero vector")
     if arrays["novelty.review_at"][0] % STRETCH:
         raise InvalidInput("novelty.review_at is not a whole number of stretches")
-    if arrays["drift.phase"][0] == drift.WATCHING:
-        if np.any(arrays["drift.window_counts"] != np.bincount(arrays["drift.window"], minlength=drift.CELLS)):
-            raise InvalidInput("drift.window_counts does not match drift.window")
-        if sum(arrays["drift.reference_counts"].tolist()) != settings.baseline_size:
-            raise InvalidInput("drift.reference_counts does not add up to baseline_size")
+
+
+def _check_drift(engine: Engine, arrays: Arrays) -> None:
+    status, rows = engine.state.watch.status[0], int(engine.state.watch.sizes["block"][0])
+    total, done = reference_blocks(engine.settings) * rows, int(status["blocks"]) * rows + int(status["filled"])
+    expected = {
+        drift.SETTLING: done == 0,
+        drift.RECORDING: done + status["left"] == total,
+        drift.WATCHING: done >= total,
+    }
+    if not expected[status["phase"]] or (status["phase"] != drift.SETTLING and engine.neuron_count() == 0):
+        raise InvalidInput("drift.phase does not match the rows that were counted")
+    for name in {"drift.block", "drift.ring", "drift.kept", "drift.reference"} & arrays.keys():
+        if np.any(arrays[name][..., :RESIDUALS] < 0):
+            raise InvalidInput(f"{name} has a negative count")
+    if status["phase"] == drift.WATCHING and not np.delete(arrays["drift.variance"], WRONG, axis=1).all():
+        raise InvalidInput("drift.variance holds a zero")

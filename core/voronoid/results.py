@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
 
@@ -53,6 +54,9 @@ class ModelInfo:
     flagged: int
     candidates: int
     novelty_ready: bool
+    frozen: bool
+    latest_event: int
+    """The sequence number of the latest event, and so how many there have been."""
     pending: int
     """Rows that `feedback` can still reach."""
     judged: int
@@ -78,6 +82,7 @@ class Status(StrEnum):
     REPEATED = "repeated"
     UNKNOWN = "unknown"
     EXPIRED = "expired"
+    FROZEN = "frozen"
 
 
 @dataclass(frozen=True)
@@ -139,9 +144,19 @@ class Evaluation:
         return Evaluation(rows, mean("mean_error"), largest, mean("topographic_error"), dict(outcomes))
 
 
+@dataclass(frozen=True)
+class FeatureShift:
+    """In the input's units."""
+
+    feature: str | int
+    """Its name, or else its column."""
+    reference: float
+    current: float
+
+
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """A group of flagged inputs that may deserve a neuron."""
+    """A group of badly represented inputs that may deserve a neuron."""
 
     id: int
     support: int
@@ -153,6 +168,8 @@ class Candidate:
     last_seen: int
     nearest_neuron: int
     nearest_label: Label | None
+    features: tuple[FeatureShift, ...]
+    """What sets it apart most: the nearest neuron's values as the reference, and the centre's."""
 
 
 @dataclass(frozen=True)
@@ -173,6 +190,21 @@ class Shift:
 
 
 @dataclass(frozen=True)
+class LabelShift:
+    """The share of the traffic that went to frozen neurons with one label."""
+
+    label: Label
+    reference_share: float
+    current_share: float
+
+
+@dataclass(frozen=True)
+class Change:
+    reference: float
+    current: float
+
+
+@dataclass(frozen=True)
 class Drift:
     ready: bool
     """False until the reference is complete. Not ready is not the same as fine."""
@@ -181,10 +213,55 @@ class Drift:
     """How many times drift has begun."""
     scores: dict[str, float]
     """By signal, as a multiple of its alarm threshold. Empty until ready."""
-    since: int | None
+    since: int | None = None
     """When the present drift began."""
-    moved: tuple[Shift, ...]
-    """The neurons whose share changed most, largest change first."""
+    jensen_shannon: float | None = None
+    """Of the mix of winners, from 0 to 1."""
+    psi: float | None = None
+    """The population stability index of that mix, less what sampling alone adds."""
+    distance_ratio: float | None = None
+    """The typical distance to the nearest frozen neuron, as a multiple of that in the reference."""
+    accuracy: Change | None = None
+    """None unless labels arrived in both the reference and the window."""
+    moved: tuple[Shift, ...] = ()
+    """The neurons whose share changed by more than chance, largest change first. Likewise the next two."""
+    labels: tuple[LabelShift, ...] = ()
+    features: tuple[FeatureShift, ...] = ()
+    """Their means."""
+
+
+class EventKind(StrEnum):
+    CANDIDATE_READY = "candidate_ready"
+    NEURON_ADDED = "neuron_added"
+    NEURON_REMOVED = "neuron_removed"
+    DRIFT_BEGAN = "drift_began"
+    DRIFT_ENDED = "drift_ended"
+
+
+@dataclass(frozen=True)
+class Event:
+    sequence: int
+    """Counts a model's events from 1."""
+    kind: EventKind
+    observed: int
+    """When it happened."""
+    cause: str
+    """For the start of drift, the signal with the highest score. Otherwise "learning", "upkeep", "promotion",
+    "user", "traffic" or "rebaseline"."""
+    neuron_id: int | None
+    candidate_id: int | None
+    label: Label | None
+    time: datetime | None = field(default=None, compare=False)
+    """A server adds the time by its clock."""
+
+
+@dataclass(frozen=True)
+class EventPage:
+    events: list[Event]
+    after: int
+    """Where the next page begins."""
+    missed: bool
+    """Whether events after the one asked for may have been forgotten."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,4 +307,4 @@ class Readings:
     wins: NDArray[np.int64]
     """By slot."""
     drift: Drift
-    """Without `moved`."""
+    """Without what moved most."""

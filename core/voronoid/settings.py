@@ -62,6 +62,7 @@ class Settings:
     max_pending: int = _setting(whole(0, MAX_PENDING))
     max_pending_bytes: int = _setting(whole(0, MAX_PENDING_BYTES))
     flag_rate: float = _setting(number(0.0001, 0.5))
+    growth: str = _setting(one_of("review", "auto"))
     learn_novel: bool = _setting(FLAG)
     baseline_size: int = _setting(whole(20, 10_000_000))
     drift_window: int = _setting(whole(10, 1_000_000))

@@ -4,6 +4,7 @@ import numpy as np
 
 from voronoid.candidates import new_groups
 from voronoid.drift import new_watch
+from voronoid.events import new_journal
 from voronoid.kernels import adaptive, deferral, grid, layer, upkeep
 from voronoid.kernels.arrays import Doubles, Records, aligned_zeros, one_record
 from voronoid.kernels.codebook import MAX_BLOCK, NONE, new_codebook, new_metric
@@ -35,16 +36,16 @@ _LONGEST_REFRESH_GAP = 4096
 
 
 def new_state(settings: Settings) -> State:
-    metric = new_metric(settings.dim)
+    metric, counts = new_metric(settings.dim), one_record(COUNTS)
     return State(
-        layer=_new_layer(settings, metric),
+        layer=_new_layer(settings, metric, counts),
         rules=_new_rules(settings, len(metric)),
         scaler=new_scaler(len(metric)),
         calibration=new_calibration(settings.flag_rate),
         groups=new_groups(settings, metric),
         watch=new_watch(settings),
         wins=np.zeros(settings.max_neurons, np.int64),
-        counts=one_record(COUNTS),
+        counts=counts,
         verdicts=np.zeros(3, TALLY),
         errors=np.zeros(3, TALLY),
         points=aligned_zeros((MAX_BLOCK, len(metric)), np.float64),
@@ -77,6 +78,7 @@ def _new_config(settings: Settings) -> Records:
         learn_novel=settings.learn_novel,
         learn_relevance=bool(settings.learn_relevance),
         upkeep=bool(settings.upkeep),
+        auto_growth=settings.growth == "auto",
         starting_neurons=settings.neurons or 0,
         max_neurons=settings.max_neurons,
         seeds_per_label=_seeds_per_label(settings),
@@ -91,7 +93,7 @@ def _new_config(settings: Settings) -> Records:
     )
 
 
-def _new_layer(settings: Settings, metric: Doubles) -> layer.Layer:
+def _new_layer(settings: Settings, metric: Doubles, counts: Records) -> layer.Layer:
     neurons, steps = np.zeros(settings.max_neurons, layer.NEURON), settings.max_neurons + 3
     neurons["label"] = NONE
     return layer.Layer(
@@ -100,6 +102,7 @@ def _new_layer(settings: Settings, metric: Doubles) -> layer.Layer:
         population=np.zeros(MAX_LABELS, np.int32),
         seeds_owed=np.zeros(MAX_LABELS, np.uint8),
         plan=layer.Plan(np.zeros(steps, np.int64), np.zeros(steps)),
+        journal=new_journal(counts),
         config=_new_config(settings),
         status=one_record(layer.STATUS),
     )

@@ -9,6 +9,7 @@ from voronoid.engine import Engine
 from voronoid.kernels import drift
 from voronoid.kernels.arrays import Records
 from voronoid.kernels.codebook import Codebook, span
+from voronoid.thresholds import kept_blocks
 
 Arrays = dict[str, NDArray[Any]]
 Named = Iterator[tuple[str, NDArray[Any]]]
@@ -19,7 +20,7 @@ def named_arrays(engine: Engine) -> Named:
 
     Each count comes before the arrays that it cuts, so that a reader can fill the views as they come.
     """
-    for part in (_layer, _rules, _pending, _novelty, _candidates, _drift):
+    for part in (_layer, _rules, _pending, _novelty, _candidates, _drift, _journal):
         yield from part(engine)
 
 
@@ -95,7 +96,7 @@ def _novelty(engine: Engine) -> Named:
 
 def _candidates(engine: Engine) -> Named:
     groups, dim = engine.state.groups, engine.settings.dim
-    yield from _fields("candidates", groups.status, "next_id")
+    yield from _fields("candidates", groups.status, "next_id", "hand", "news")
     yield from _book("candidates", groups.book, dim)
     yield from _fields("candidates", groups.groups[: span(groups.book)])
     yield "candidates.example_times", groups.example_times[: span(groups.book)]
@@ -105,11 +106,26 @@ def _candidates(engine: Engine) -> Named:
 def _drift(engine: Engine) -> Named:
     watch, dim = engine.state.watch, engine.settings.dim
     yield from _fields("drift", watch.status)
-    yield from _book("drift", watch.book, dim)
-    yield "drift.metric", watch.book.metric[:dim]
-    yield "drift.labels", watch.labels[: span(watch.book)]
-    phase, left = watch.status[0]["phase"], watch.status[0]["left"]
-    recorded = {drift.RECORDING: len(watch.reference) - left}.get(phase, 0)
-    yield "drift.reference", watch.reference[:recorded]
-    for name in ("window", "reference_counts", "window_counts"):
-        yield f"drift.{name}", getattr(watch, name)[: None if phase == drift.WATCHING else 0]
+    phase, cells = watch.status["phase"][0], watch.cells
+    if phase == drift.SETTLING:
+        yield "drift.samples", watch.samples[max(0, watch.status["left"][0]) :, :dim]
+        return
+    yield from _fields("cells", cells.status, "count")
+    count = cells.status["count"][0]
+    yield from (("cells.centre", cells.centre[:dim]), ("cells.stretch", cells.stretch[:dim]))
+    yield from (("cells.vectors", cells.vectors[:count, :dim]), ("cells.ids", cells.ids[:count]))
+    yield from (("cells.quiet", cells.quiet[:, :dim]), ("cells.regions", cells.regions[:count]))
+    yield from (("cells.labels", cells.labels[:count]), ("drift.block", watch.block))
+    yield from (("drift.ring", watch.ring[: watch.status["blocks"][0]]), ("drift.reference", watch.reference))
+    if phase == drift.RECORDING:
+        yield "drift.kept", watch.kept[: kept_blocks(watch)]
+        return
+    for name in watch.usual._fields:
+        yield f"drift.{name}", getattr(watch.usual, name)
+    yield from (("drift.thresholds", watch.thresholds), ("drift.scores", watch.scores))
+
+
+def _journal(engine: Engine) -> Named:
+    journal = engine.state.layer.journal
+    yield from (("events.written", journal.written), ("events.forgotten", journal.forgotten))
+    yield from _fields("events", journal.entries[:, : journal.written.max()])

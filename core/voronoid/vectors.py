@@ -34,6 +34,15 @@ def as_vectors(values: Any, dim: int | None, name: str = "x") -> NDArray[np.floa
     return rows
 
 
+def as_weights(values: Any, dim: int, cosine: bool) -> NDArray[np.float32]:
+    """One neuron's weights, as a row."""
+    vector = as_vectors(values, dim, "weights")
+    if len(vector) != 1:
+        raise InvalidInput(f"weights must be one vector, not {len(vector)}")
+    check_rows(vector, cosine, name="weights")
+    return vector
+
+
 def _rounded(array: NDArray[Any], name: str) -> NDArray[np.float32]:
     if array.dtype.kind not in "fiubO":
         raise InvalidInput(f"{name} must hold real numbers, not {array.dtype}")

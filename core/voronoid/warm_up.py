@@ -7,8 +7,11 @@ from voronoid.model import Model
 
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache, so that no later call waits for that."""
-    labels = np.arange(20)
-    model = Model("lvq", weights=labels[:, None], weight_labels=labels, baseline_size=20)
+    x = np.arange(30)[:, None]
+    model = Model("lvq", weights=x[:2], weight_labels=[0, 1], baseline_size=20)
+    model.fit(x[:2], [0, 1], epochs=1, progress=False)
+    model.learn(x % 2, x[:, 0] % 2)
+    model.classify(x + 100)
     model.rebaseline()
-    model.learn(labels[:, None], labels)
-    model.fit(labels[:, None], labels, epochs=1, progress=False)
+    model.relabel_neuron(0, 1)
+    model.remove_neuron(0)

@@ -8,6 +8,7 @@ from voronoid.kernels.arrays import Doubles, Longs, Record, Records, record_type
 from voronoid.kernels.codebook import NONE, distance
 from voronoid.kernels.jit import inline, inner
 from voronoid.kernels.layer import GROWN, Layer
+from voronoid.kernels.logarithm import rough_log
 from voronoid.kernels.lvq import plan_pair
 from voronoid.kernels.mixer import Mixer, confidence, decide, train_mixer
 from voronoid.kernels.neighbours import NEIGHBOURS, Neighbours, find_neighbours
@@ -79,8 +80,8 @@ def _score_neighbours(layer: Layer, rule: Adaptive, ticket: Record, points: Doub
         votes, freshest = votes + vote, min(freshest, aged)
     for choice in range(ticket.choices):
         scores[choice, VOTE] /= votes
-        scores[choice, NEARNESS] = -min(np.log(scores[choice, NEARNESS]), 3.0)
-        scores[choice, FRESHNESS] = -0.5 * min(np.log(scores[choice, FRESHNESS] / freshest), 8.0)
+        scores[choice, NEARNESS] = -min(rough_log(scores[choice, NEARNESS]), 3.0)
+        scores[choice, FRESHNESS] = -0.5 * min(rough_log(scores[choice, FRESHNESS] / freshest), 8.0)
 
 
 @inner
@@ -140,5 +141,5 @@ def plan_adaptive(
     centring = _CENTRING_RATE / (1 + min(neuron.merit, _USUAL_MEMORY)) / neuron.rate
     pull = 0.0 if stray else min(closeness * (1 - doubt) + centring, 1 / neuron.rate)
     steps = plan_pair(layer, right, pull, wrong, 0.5 * closeness * doubt)
-    close_call = 2 * doubt - 1 > _SAFE_MARGIN and layer.book.status[0].span < config.max_neurons
-    return steps, stray or close_call or ticket.answer != label
+    close_call = 2 * doubt - 1 > _SAFE_MARGIN and layer.status[0].neurons < config.max_neurons
+    return steps, stray or close_call or (ticket.answer != label and ticket.answer != NONE)

@@ -13,6 +13,7 @@ from voronoid.kernels.arrays import Doubles
 from voronoid.kernels.codebook import MAX_BLOCK, NONE, Codebook, Index
 from voronoid.kernels.cpu import PANEL, TILE_ROWS
 from voronoid.kernels.jit import inline, inner
+from voronoid.kernels.products import REACH, ROUNDER, multiply
 from voronoid.kernels.simd import (
     Vector,
     bits_of,
@@ -29,15 +30,13 @@ from voronoid.kernels.simd import (
     total,
     widen,
 )
-from voronoid.kernels.tile import add_pairs, add_products, empty_tile, store_tile
+from voronoid.kernels.tile import add_pairs
 
 STEPS = 32_700
 
-_REACH = 1e15  # coordinates are clamped here: nothing overflows, and clamping only shortens distances
 _UNDERFLOW = 1e-24  # more than all that can be lost to underflow
 _EMPTY = 1e37  # the bound of an empty slot, above every real one
 UNBOUNDED = -1e35  # the squared length given to a point with missing components, so that no slot is ruled out
-_ROUNDER = 1.5 * 2**23  # adding this leaves the nearest whole number in the low bits of a float32
 _SPARE = MAX_BLOCK
 _WASTE_PER_SLOT = 32  # several times the cost of a rebuild, so that rebuilding in vain adds little
 _CACHED_WEIGHTS = 128 * 1024
@@ -58,8 +57,8 @@ def is_behind(book: Codebook) -> bool:
 @inline
 def _frame(index: Index, values: Vector, row: int, j: int, squares: Vector) -> Vector:
     shifted = narrow((values - load(index.centre, j)) * load(index.stretch, j))
-    reach = splat(np.float32(_REACH))
-    shifted = maximum(reach * -1, minimum(reach, shifted))  # in this order, NaN stays
+    reach = splat(np.float32(REACH))
+    shifted = maximum(reach * -1, minimum(reach, shifted))  # this only shortens distances; NaN stays
     store(index.framed, (row, j), shifted)
     return multiply_add(shifted, shifted, squares)
 
@@ -70,7 +69,7 @@ def _round(book: Codebook, row: int, squared_length: float) -> tuple[float, floa
     index = book.lookup
     padded = squared_length + np.float32(_UNDERFLOW)
     length = np.sqrt(padded)
-    factor, rounder = splat(length * (np.float32(STEPS) / padded)), splat(np.float32(_ROUNDER))
+    factor, rounder = splat(length * (np.float32(STEPS) / padded)), splat(np.float32(ROUNDER))
     for j in starts(len(index.centre)):
         store(index.steps, (row, j), low_half(bits_of(multiply_add(load(index.framed, (row, j)), factor, rounder))))
     return squared_length * book.status[0].kept_share - np.float32(_UNDERFLOW), length * np.float32(1 / STEPS)
@@ -145,17 +144,4 @@ def multiply_block(book: Codebook, points: Doubles, first_row: int, rows: int) -
         index.query_norms[row], index.query_scales[row] = _round(book, row, index.query_norms[row])
         if np.isnan(index.query_norms[row]):
             index.query_norms[row], index.query_scales[row] = UNBOUNDED, 0.0
-
-    pairs = index.panels.shape[1]
-    for panel in range(status.indexed // PANEL):
-        if rows == 1:
-            line = empty_tile(1)
-            for pair in range(pairs):
-                line = add_products(line, index.pairs, (first_row, pair), index.panels, (panel, pair, 0))
-            store_tile(line, index.products, (first_row, panel * PANEL))
-            continue
-        for row in range(0, rows, TILE_ROWS):
-            tile = empty_tile(TILE_ROWS)
-            for pair in range(pairs):
-                tile = add_products(tile, index.pairs, (row, pair), index.panels, (panel, pair, 0))
-            store_tile(tile, index.products, (row, panel * PANEL))
+    multiply(index.pairs, index.panels, index.products, status.indexed // PANEL, first_row, rows)

@@ -1,4 +1,4 @@
-"""Flagged inputs gather into groups. A group that ordinary traffic cannot explain is a candidate for a neuron."""
+"""Odd inputs gather into groups. A group that ordinary traffic cannot explain is a candidate for a neuron."""
 
 from typing import NamedTuple
 
@@ -8,22 +8,41 @@ from numpy.typing import NDArray
 from voronoid.kernels.arrays import Doubles, Longs, Record, Records, record_type
 from voronoid.kernels.bounds import index_slot
 from voronoid.kernels.codebook import NONE, Codebook, distance
-from voronoid.kernels.jit import inner
+from voronoid.kernels.jit import inline, inner
+from voronoid.kernels.journal import CANDIDATE_READY, TRAFFIC, Journal, log
 from voronoid.kernels.moves import move, place
 from voronoid.kernels.search import begin_block, nearest
 
 SLOTS = 256
 EXAMPLES = 16
 READY_SUPPORT = 10
+MOST_SUSPECTS = 15.0  # times the flag rate
 FREE, GATHERING, COVERED, READY, DISMISSED = range(5)  # covered: it was ready, and a neuron has come near since
 
-_MOST_KEPT = SLOTS // 2  # groups past gathering; the other slots stay open for new ones
+MOST_KEPT = SLOTS // 2  # groups past gathering; the other slots stay open for new ones
 _FEWEST_PLACES = 96  # neurons * dim up to which one group might catch all ordinary flags
 _READY_EXCESS = 7.0
+# Distances are squared, here too.
+_CAUTION = 3.0  # times the share of ordinary traffic that one group is expected to catch
+_LEAST_FADE = 1e-4  # of one input's support, with each row
+_WIDEST = 1.5  # times the flag threshold
+_FEW_FEATURES = 8
+_OVERLAP = 1.3  # an input this near a second group, in radii, has the two compared
+_MERGED, _MERGED_WHEN_LISTED = 0.55, 0.87  # in radii
+_TWIN_SPREADS = 1.15
+_LOOSEST = 0.87  # a neuron at the centre must take its inputs at least this much nearer
+_SHAPED_SUPPORT, _SPREADS = 5, 6.0
+_LOOKED_AT = 16  # gathering groups, for one to give way
 _LEAST_PULL = 0.01
 _FNV_OFFSET, _FNV_PRIME = np.uint64(0xCBF29CE484222325), np.uint64(0x100000001B3)
 
-STATUS = record_type(next_id="i8", flag_rate="f8", cosine="?")
+STATUS = record_type(
+    next_id="i8",
+    hand="i8",  # where the search for a slot goes on
+    news="?",  # a group has become ready since automatic growth last looked
+    flag_rate="f8",
+    cosine="?",
+)
 
 GROUP = record_type(
     stage="i8",
@@ -32,6 +51,9 @@ GROUP = record_type(
     first_seen="i8",
     last_seen="i8",
     gap="f8",  # mean squared distance from its inputs to their winners
+    spread="f8",  # and to its centre
+    label="i4",  # the one that most of them had, by Boyer and Moore's vote
+    lead="i4",
 )
 
 
@@ -72,23 +94,34 @@ def _release(groups: Groups, slot: int) -> None:
     index_slot(groups.book, slot)
 
 
-@inner
-def _found(groups: Groups, points: Doubles, row: int, gap: float, time: int) -> None:
-    """Start a group in a free slot, or in that of the gathering group whose support has faded most."""
-    status, slot, least = groups.status[0], 0, np.inf
-    for other in range(SLOTS):
-        group = groups.groups[other]
+@inline
+def _vacate(groups: Groups) -> int:
+    """A free slot or, of the next few gathering groups, that of the one whose support has faded most."""
+    status = groups.status[0]
+    if groups.book.status[0].span < SLOTS:
+        return int(groups.book.status[0].span)
+    slot, least, seen, rows_per_input = 0, np.inf, 0, SLOTS / status.flag_rate
+    while seen < _LOOKED_AT:
+        status.hand = (status.hand + 1) % SLOTS
+        group = groups.groups[status.hand]
         if group.stage == FREE:
-            slot = other
-            break
-        worth = group.last_seen + (group.excess - 1) * SLOTS / status.flag_rate
-        if group.stage == GATHERING and worth < least:
-            slot, least = other, worth
+            return int(status.hand)
+        if group.stage == GATHERING:
+            worth, seen = group.last_seen + (group.excess - 1) * rows_per_input, seen + 1
+            if worth < least:
+                slot, least = status.hand, worth
+    return slot
+
+
+@inner
+def _found(groups: Groups, points: Doubles, row: int, gap: float, label: int, time: int) -> None:
+    status, slot = groups.status[0], _vacate(groups)
     place(groups.book, slot, status.next_id, points, row)
     index_slot(groups.book, slot)
     status.next_id += 1
     group = groups.groups[slot]
     group.stage, group.support, group.excess, group.gap = GATHERING, 1, 1.0, gap
+    group.spread, group.label, group.lead = 0.0, label, label != NONE
     group.first_seen = group.last_seen = time
     for example in range(EXAMPLES):
         groups.example_times[slot, example] = 0
@@ -96,11 +129,12 @@ def _found(groups: Groups, points: Doubles, row: int, gap: float, time: int) -> 
 
 
 @inner
-def _absorb(groups: Groups, slot: int, points: Doubles, row: int, support: int, gap: float) -> None:
+def _absorb(groups: Groups, slot: int, points: Doubles, row: int, support: int, gap: float, spread: float) -> None:
     group = groups.groups[slot]
     group.support += support
     share = max(support / group.support, _LEAST_PULL)
     group.gap += share * (gap - group.gap)
+    group.spread += max(support / max(group.support - 1, 1), _LEAST_PULL) * (spread - group.spread)
     move(groups.book, slot, points, row, share, 1.0, groups.status[0].cosine)
     index_slot(groups.book, slot)
 
@@ -113,19 +147,26 @@ def _precedes(group: Record, other: Record) -> bool:
 
 @inner
 def _merge_if_close(groups: Groups, first: int, second: int, radius: float) -> int:
-    """Merge two groups whose centres are within `radius`. Return the slot that now holds `first`."""
+    """Merge two groups whose centres are well within `radius`, or no further apart than either is wide.
+
+    Return the slot that now holds `first`.
+    """
     keep, drop = (first, second) if _precedes(groups.groups[first], groups.groups[second]) else (second, first)
     for j in range(groups.scratch.shape[1]):
         groups.scratch[0, j] = groups.book.vectors[drop, j]
-    if distance(groups.book, keep, groups.scratch, 0) > radius:
-        return first
     kept, dropped = groups.groups[keep], groups.groups[drop]
+    apart = distance(groups.book, keep, groups.scratch, 0)
+    share = _MERGED_WHEN_LISTED if dropped.stage > GATHERING else _MERGED
+    if apart > max(share * radius, _TWIN_SPREADS * min(kept.spread, dropped.spread)):
+        return first
     support = dropped.support
     for example in range(EXAMPLES):
         time = groups.example_times[drop, example]
         if time > 0 and not _remember(groups, keep, groups.example_digests[drop, example], time):
             support -= 1
-    _absorb(groups, keep, groups.scratch, 0, support, dropped.gap)
+    _absorb(groups, keep, groups.scratch, 0, support, dropped.gap, max(dropped.spread, apart))
+    if dropped.lead > kept.lead:
+        kept.label, kept.lead = dropped.label, dropped.lead
     kept.excess = max(kept.excess, dropped.excess)
     kept.first_seen, kept.last_seen = min(kept.first_seen, dropped.first_seen), max(kept.last_seen, dropped.last_seen)
     _release(groups, drop)
@@ -133,47 +174,70 @@ def _merge_if_close(groups: Groups, first: int, second: int, radius: float) -> i
 
 
 @inner
-def _make_ready(groups: Groups, slot: int) -> None:
+def _make_ready(groups: Groups, journal: Journal, slot: int) -> None:
     kept, stalest = 0, NONE
     for other in range(SLOTS):
         if groups.groups[other].stage > GATHERING:
             kept += 1
             if stalest == NONE or groups.groups[other].last_seen < groups.groups[stalest].last_seen:
                 stalest = other
-    if kept >= _MOST_KEPT:
+    if kept >= MOST_KEPT:
         _release(groups, stalest)
-    groups.groups[slot].stage = READY
+    groups.groups[slot].stage, groups.status[0].news = READY, True
+    log(journal, CANDIDATE_READY, TRAFFIC, groups.book.ids[slot], groups.groups[slot].label)
 
 
-@inner
-def _ordinary_share(groups: Groups, neurons: int, nearness: float) -> float:
-    """At most this share of ordinary traffic should be flagged into one group.
+@inline
+def _fade(groups: Groups, neurons: int, freedom: int, nearness: float) -> float:
+    """At most this share of ordinary traffic should come to one group.
 
     Ordinary flags lie mostly just past the threshold, where `nearness` is 1, and are spread around every neuron in
     every direction.
     """
-    places = max(1.0, neurons * groups.book.status[0].dim / _FEWEST_PLACES)
-    return float(groups.status[0].flag_rate * nearness**2 / places)
+    flag_rate, places = groups.status[0].flag_rate, max(1.0, neurons * freedom / _FEWEST_PLACES)
+    return float(_CAUTION * flag_rate * min(nearness**4, MOST_SUSPECTS) / places + _LEAST_FADE)
+
+
+@inline
+def _radius(group: Record, gap: float, threshold: float) -> float:
+    """How near an input must be to join. A group far from every neuron may be wide, until its inputs show otherwise."""
+    wide = gap / 2 if group.support < _SHAPED_SUPPORT else min(gap / 2, _SPREADS * group.spread)
+    return min(gap, max(_WIDEST * threshold, wide))
+
+
+@inline
+def _vote(group: Record, label: int) -> None:
+    if label != NONE:
+        if group.lead == 0:
+            group.label = label
+        group.lead = min(group.lead + 1, EXAMPLES) if group.label == label else group.lead - 1
 
 
 @inner
-def gather(groups: Groups, points: Doubles, row: int, gap: float, threshold: float, neurons: int, time: int) -> None:
-    """Add a flagged row, whose winner is `gap` away, to the nearest group or to a new one."""
-    begin_block(groups.book, points, row, 1)
-    best = nearest(groups.book, points, row)
-    radius = max(threshold, gap / 2)  # a group far from every neuron may be wider than an ordinary cell
+def gather(
+    groups: Groups, journal: Journal, points: Doubles, gap: float, label: int, threshold: float, neurons: int
+) -> None:
+    """Add row 0 of `points`, whose winner is `gap` away, to the nearest group or to a new one."""
+    time = journal.counts[0].observed
+    begin_block(groups.book, points, 0, 1)
+    best = nearest(groups.book, points, 0)
+    radius = 0.0 if best.slot == NONE else _radius(groups.groups[best.slot], gap, threshold)
     if best.distance > radius:
-        _found(groups, points, row, gap, time)
+        _found(groups, points, 0, gap, label, time)
         return
     slot = best.slot
-    if best.second_distance <= radius:
-        slot = _merge_if_close(groups, slot, best.second_slot, radius / 2)
+    if best.second_distance <= _OVERLAP * radius:
+        slot = _merge_if_close(groups, slot, best.second_slot, radius)
 
-    group = groups.groups[slot]
-    expected = (time - group.last_seen) * _ordinary_share(groups, neurons, threshold / group.gap)
-    group.excess, group.last_seen = max(0.0, group.excess - expected), time
-    if _remember(groups, slot, _digest(points, row), time):
-        _absorb(groups, slot, points, row, 1, gap)
-        group.excess = min(group.excess + 1, READY_SUPPORT)
-        if group.stage == GATHERING and group.support >= READY_SUPPORT and group.excess >= _READY_EXCESS:
-            _make_ready(groups, slot)
+    group, freedom = groups.groups[slot], max(1, groups.book.status[0].dim - groups.status[0].cosine)
+    faded = (time - group.last_seen) * _fade(groups, neurons, freedom, threshold / group.gap)
+    group.excess, group.last_seen = max(0.0, group.excess - faded), time
+    if not _remember(groups, slot, _digest(points, 0), time):
+        return
+    _absorb(groups, slot, points, 0, 1, gap, best.distance)
+    _vote(group, label)
+    group.excess = min(group.excess + 1, READY_SUPPORT)
+    # With few features, any scatter of inputs has some that lie together.
+    tight = group.spread <= group.gap * min(freedom / (freedom + _FEW_FEATURES), _LOOSEST)
+    if group.stage == GATHERING and group.support >= READY_SUPPORT and group.excess >= _READY_EXCESS and tight:
+        _make_ready(groups, journal, slot)

@@ -6,7 +6,7 @@ import numpy as np
 
 from voronoid.kernels.arrays import Doubles, Records, record_type
 from voronoid.kernels.jit import inline, inner
-from voronoid.kernels.layer import PROMOTED, Layer, plan_step
+from voronoid.kernels.layer import PLACED, Layer, plan_step
 
 LEAST_SHARE = 1e-3
 """A Gaussian neighbourhood ends where it falls below this."""
@@ -96,7 +96,7 @@ def plan_neighbourhood(layer: Layer, grid: Grid, winner: int) -> int:
                 continue
             slot = row * shape.columns + _wrap(centre_column + across, shape.columns)
             # A promoted unit lies far from its neighbours, whose rows would soon drag it away from its own.
-            if slot == winner or layer.neurons[slot].origin != PROMOTED:
+            if slot == winner or layer.neurons[slot].origin != PLACED:
                 share = 1.0 if shape.bubble else grid.down[abs(down)] * grid.across[halves]
                 steps = plan_step(layer, steps, slot, share)
     return steps

@@ -8,10 +8,11 @@ from numpy.typing import NDArray
 from voronoid.kernels.arrays import Doubles, Ints, Longs, Records, record_type
 from voronoid.kernels.codebook import NONE, Codebook
 from voronoid.kernels.jit import inline, inner
+from voronoid.kernels.journal import NEURON_ADDED, NEURON_REMOVED, Journal, log
 from voronoid.kernels.moves import place
 
 SUBTRACTIVE, ADDITIVE, MAP, LVQ1, OLVQ1, LVQ21, LVQ3, GLVQ, ADAPTIVE = range(9)
-GROWN, GIVEN, PROMOTED = range(3)
+GROWN, GIVEN, PLACED = range(3)  # from the stream; in a codebook to start from; promoted, added or relabelled
 TALLIES = 4
 
 CONFIG = record_type(
@@ -24,6 +25,7 @@ CONFIG = record_type(
     learn_novel="?",
     learn_relevance="?",
     upkeep="?",
+    auto_growth="?",
     starting_neurons="i8",
     max_neurons="i8",
     seeds_per_label="i8",
@@ -45,6 +47,8 @@ STATUS = record_type(
     clock="i8",  # rows that were learned or observed
     lessons="i8",  # rows that the rule was given
     next_id="i8",
+    neurons="i8",
+    frozen="?",
 )
 
 NEURON = record_type(
@@ -81,6 +85,7 @@ class Layer(NamedTuple):
     population: Ints  # by label: how many neurons carry it
     seeds_owed: NDArray[np.uint8]  # by label: how many more of its examples become neurons
     plan: Plan
+    journal: Journal
     config: Records
     status: Records
 
@@ -102,13 +107,26 @@ def relabel(layer: Layer, slot: int, label: int) -> None:
     neuron.label, neuron.judged, neuron.accuracy = label, 0.0, 0.5
 
 
+@inline
+def restart_tallies(layer: Layer, slot: int) -> None:
+    neuron = layer.neurons[slot]
+    for tally in range(TALLIES):
+        neuron.tallied[tally], neuron.tallies[tally] = NONE, 0.0
+    if neuron.label != NONE:
+        neuron.tallied[0], neuron.tallies[0] = neuron.label, 1.0
+
+
 @inner
 def slot_for(layer: Layer, label: int) -> int:
     """A free slot or, in a full layer, that of the least useful neuron.
 
-    Promoted neurons go only after all others, and a label's last neuron after those.
+    Placed neurons go only after all others, and a label's last neuron after those.
     """
     config, status, span = layer.config[0], layer.status[0], layer.book.status[0].span
+    if status.neurons < span:
+        for slot in range(span):
+            if layer.book.ids[slot] == NONE:
+                return slot
     if span < config.max_neurons:
         return int(span)
     choice, least_shelter, most_idle = 0, 3, 0.0
@@ -120,22 +138,24 @@ def slot_for(layer: Layer, label: int) -> int:
             idle = float(status.clock - neuron.last_won)
         if idle > most_idle or least_shelter > 0:
             is_last = neuron.label != NONE and neuron.label != label and layer.population[neuron.label] == 1
-            shelter = 2 if is_last else int(neuron.origin == PROMOTED)
+            shelter = 2 if is_last else int(neuron.origin == PLACED)
             if shelter < least_shelter or (shelter == least_shelter and idle > most_idle):
                 choice, least_shelter, most_idle = slot, shelter, idle
     return choice
 
 
 @inner
-def add_neuron(layer: Layer, slot: int, points: Doubles, row: int, label: int, origin: int) -> None:
+def add_neuron(layer: Layer, slot: int, points: Doubles, row: int, label: int, origin: int, cause: int) -> None:
     status, neuron = layer.status[0], layer.neurons[slot]
+    if layer.book.ids[slot] == NONE:
+        status.neurons += 1
+    else:
+        log(layer.journal, NEURON_REMOVED, cause, layer.book.ids[slot], neuron.label)
+    log(layer.journal, NEURON_ADDED, cause, status.next_id, label)
     place(layer.book, slot, status.next_id, points, row)
     status.next_id += 1
     relabel(layer, slot, label)
     neuron.origin, neuron.rate, neuron.hits, neuron.last_won = origin, layer.config[0].rate, 0, status.clock
     neuron.merit, neuron.last_right = 0.0, status.lessons
     neuron.load, neuron.error, neuron.rival = 0.0, 0.0, slot
-    for tally in range(TALLIES):
-        neuron.tallied[tally], neuron.tallies[tally] = NONE, 0.0
-    if label != NONE:
-        neuron.tallied[0], neuron.tallies[0] = label, 1.0
+    restart_tallies(layer, slot)

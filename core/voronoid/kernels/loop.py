@@ -10,14 +10,13 @@ from voronoid.kernels.arrays import Doubles, Floats, Ints, Longs, Record, Record
 from voronoid.kernels.bounds import block_rows, is_behind
 from voronoid.kernels.candidates import Groups, gather
 from voronoid.kernels.codebook import NONE
-from voronoid.kernels.deferral import Deferral, forget, plan_release
-from voronoid.kernels.drift import SETTLING, Watch, watch_block
-from voronoid.kernels.jit import entry, fixed_entry, inline, inner
-from voronoid.kernels.layer import ADAPTIVE, MAP, Layer, add_neuron, slot_for
-from voronoid.kernels.missing import adopt_new_features, complete
+from voronoid.kernels.drift import SETTLING, Watch, note_verdict, rows_until_test, sample, watch_rows
+from voronoid.kernels.jit import fixed_entry, inline, inner
+from voronoid.kernels.layer import ADAPTIVE, MAP, Layer
+from voronoid.kernels.missing import complete
 from voronoid.kernels.novelty import Calibration, Ranks, note_distance, rank_distances
 from voronoid.kernels.points import Batch, load_points
-from voronoid.kernels.rules import Rules, carry_out, teach
+from voronoid.kernels.rules import Rules, teach
 from voronoid.kernels.scaler import Scaler, refresh, track
 from voronoid.kernels.scorecard import record
 from voronoid.kernels.search import Nearest, begin_block, nearest
@@ -104,20 +103,21 @@ def _note_win(layer: Layer, slot: int) -> None:
 
 
 @inline
-def _monitor(state: State, best: Nearest, row: int, novel: bool, vouched: bool) -> None:
-    counts, watch, layer = state.counts[0], state.watch.status[0], state.layer
+def _monitor(state: State, best: Nearest, row: int, label: int, vouched: bool) -> None:
+    counts, calibration, layer = state.counts[0], state.calibration.status[0], state.layer
     counts.observed += 1
+    counts.flagged += best.distance > calibration.threshold
     note_distance(state.calibration, best.distance, vouched)
-    if best.slot != NONE:
-        state.wins[best.slot] += 1
-        record(state.errors, np.sqrt(best.distance))
-        if watch.phase == SETTLING:
-            watch.left -= 1
-    if novel:
-        counts.flagged += 1
-        threshold, neurons = state.calibration.status[0].threshold, layer.book.status[0].span
+    if best.slot == NONE:
+        return
+    state.wins[best.slot] += 1
+    record(state.errors, np.sqrt(best.distance))
+    if state.watch.status[0].phase == SETTLING:
+        sample(state.watch, state.points, row)
+    if best.distance > (calibration.threshold if vouched else calibration.suspect):
         complete(layer, state.rules.gaps, best.slot, state.points, row)
-        gather(state.groups, state.rules.gaps.completed, 0, best.distance, threshold, neurons, counts.observed)
+        point, neurons = state.rules.gaps.completed, layer.status[0].neurons
+        gather(state.groups, layer.journal, point, best.distance, label, calibration.threshold, neurons)
 
 
 @inline
@@ -127,8 +127,6 @@ def _update(state: State, ticket: Record, best: Nearest, row: int, rows: int) ->
     if ticket.taught:
         return
     ticket.taught = True
-    if config.allow_missing and book.status[0].span > 0:
-        adopt_new_features(layer, state.rules.gaps, state.points, row)
     needs_scaler = not config.metric_held and (config.rule == ADAPTIVE or not config.cosine)
     if needs_scaler and track(state.scaler, state.points, row, config.allow_missing):
         refresh(state.scaler, book.metric, book.status[0].dim, config.standardise, config.refresh_gap)
@@ -147,16 +145,21 @@ def run(
     learn: bool,
     observe: bool,
     late: bool,
-) -> None:
+) -> int:
     """Take rows `start` to `stop`, each as if it came alone. No review may fall due before the last of them.
 
     `tickets` has one for each of these rows, or one for all. `late` rows bring the tickets of their answers.
+    Return the row at which it stopped, which is sooner if a candidate is to be promoted.
     """
     layer, book, config = state.layer, state.layer.book, state.layer.config[0]
-    at = start
+    at, watching = start, observe and state.watch.status[0].phase != SETTLING
+    if learn:
+        state.watch.status[0].intact = False
     while at < stop:
         # A map moves so many neurons a row that bounds taken ahead would not last.
         rows = 1 if learn and config.rule == MAP and config.update_every == 1 else min(block_rows(book), stop - at)
+        if watching:
+            rows = min(rows, rows_until_test(state.watch))
         load_points(state.points, batch, at, rows)
         begin_block(book, state.points, 0, rows)
         for row in range(rows):
@@ -168,38 +171,23 @@ def run(
             if (learn or observe) and not late:
                 _note_win(layer, best.slot)
             if observe:
-                _monitor(state, best, row, out.novel[at], vouched)
+                _monitor(state, best, row, label, vouched)
             if (observe or late) and label != NONE and ticket.label == NONE:
                 record(state.verdicts, 1.0 if ticket.answer == label else 0.0)
+                note_verdict(state.watch, ticket.answer == label)
             if learn:
                 state.counts[0].learned += not config.rehearsing
                 ticket.label = label
                 if vouched or not out.novel[at]:
                     _update(state, ticket, best, row, rows)
             at += 1
-            if is_behind(book):
+            if learn and observe and config.auto_growth and state.groups.status[0].news:
+                stop = at
+            if is_behind(book) or at == stop:
                 rows = row + 1
                 break
-        if observe and state.watch.status[0].phase != SETTLING:
-            watch_block(state.watch, state.points, rows, state.counts[0].observed - rows)
+        if watching:
+            watch_rows(state.watch, layer.journal, batch, out.distance, at - rows, rows, state.counts[0].observed)
     _activate(out.distance[start:stop], config.cosine, out.activation[start:stop])
     rank_distances(state.calibration, out.distance[start:stop], out.rank[start:stop], out.novelty[start:stop])
-
-
-@entry
-def insert(layer: Layer, deferral: Deferral, points: Doubles, batch: Batch, origin: int, replaced: Longs) -> None:
-    """Make each row a neuron, and note the id of the one that gave way to it, or NONE."""
-    for row in range(len(batch.x)):
-        load_points(points, batch, row, 1)
-        slot = slot_for(layer, batch.labels[row])
-        replaced[row] = layer.book.ids[slot]
-        add_neuron(layer, slot, points, 0, batch.labels[row], origin)
-        forget(deferral, slot)
-    layer.book.status[0].indexed = 0
-
-
-@entry
-def release(layer: Layer, rules: Rules, points: Doubles) -> None:
-    """Apply the deferred corrections now."""
-    carry_out(layer, rules, plan_release(layer, rules.deferral), points, 0)
-    layer.book.status[0].indexed = 0
+    return stop

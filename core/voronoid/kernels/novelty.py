@@ -16,6 +16,7 @@ STATUS = record_type(
     admitted="i8",  # rows that have ever entered `ordinary`
     ranked="i8",  # rows in `ranking`; none until calibrated
     threshold="f8",  # squared distances above this are flagged
+    suspect="f8",  # rows past this may gather into candidates, flagged or not
     ceiling="f8",  # the threshold never rises above this
 )
 

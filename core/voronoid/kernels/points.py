@@ -21,16 +21,16 @@ class Batch(NamedTuple):
 
 
 @inline
-def _read(x: Floats, row: int, j: int) -> Vector:
+def read_floats(x: Floats, row: int, j: int) -> Vector:
     left = x.shape[1] - j
-    return widen(load(x, (row, j)) if left >= LANES else load_first(x, (row, j), left))
+    return load(x, (row, j)) if left >= LANES else load_first(x, (row, j), left)
 
 
 @inline
 def _squared_length(x: Floats, row: int, allow_missing: bool) -> float:
     sums = splat(0.0)
     for j in starts(x.shape[1]):
-        values = _read(x, row, j)
+        values = widen(read_floats(x, row, j))
         sums += or_else(values * values, 0.0) if allow_missing else values * values
     return total(sums)
 
@@ -58,4 +58,4 @@ def measure_rows(x: Floats, cosine: bool, allow_missing: bool, factors: Doubles)
 def load_points(points: Doubles, batch: Batch, start: int, rows: int) -> None:
     for row in range(rows):
         for j in starts(points.shape[1]):
-            store(points, (row, j), _read(batch.x, start + row, j) * batch.factors[start + row])
+            store(points, (row, j), widen(read_floats(batch.x, start + row, j)) * batch.factors[start + row])

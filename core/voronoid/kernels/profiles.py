@@ -9,10 +9,9 @@ import numpy as np
 
 from voronoid.kernels.arrays import Doubles, Floats, Record, Records, record_type
 from voronoid.kernels.jit import inline, inner
+from voronoid.kernels.logarithm import rough_log, rough_logs
 from voronoid.kernels.scaler import Scaler, clipped, welford_step
 from voronoid.kernels.simd import (
-    Vector,
-    bits_of,
     load,
     maximum,
     minimum,
@@ -21,7 +20,6 @@ from voronoid.kernels.simd import (
     splat,
     starts,
     store,
-    to_float,
     total,
 )
 from voronoid.kernels.ticket import CENTROID, CHOICES, FREQUENCY, GAUSSIAN, LINEAR, RECENCY
@@ -74,14 +72,6 @@ def _linear(profiles: Profiles, label: int) -> float:
 
 
 @inline
-def _log(values: Vector) -> Vector:
-    """Within 0.01, from the bits of a float32: its exponent, and a parabola through its fraction."""
-    bits = bits_of(values)
-    fraction = to_float(bits & 0x7FFFFF) * 2.0**-23
-    return (to_float(bits) * 2.0**-23 - 127.0 + (fraction - fraction * fraction) * 0.346) * np.log(2.0)
-
-
-@inline
 def _misfits(profiles: Profiles, scaler: Scaler, label: int, points: Doubles, row: int) -> tuple[float, float]:
     """Twice the negative log-likelihood, under the variances of all rows and under the label's own."""
     shrinkage = _LEAST_SHRINKAGE + (1 - _LEAST_SHRINKAGE) * _PRIOR_ROWS / (_PRIOR_ROWS + profiles.records[label].count)
@@ -94,13 +84,13 @@ def _misfits(profiles: Profiles, scaler: Scaler, label: int, points: Doubles, ro
         ratio = ratio * (1 - shrinkage) + shrinkage
         counts = narrow(minimum(unit * 1e300, 1.0))  # a constant feature says nothing
         shared += or_else(squared * narrow(load(scaler.relevance, j)), 0.0)
-        own += or_else(squared / ratio + _log(ratio) * counts, 0.0)
+        own += or_else(squared / ratio + rough_logs(ratio) * counts, 0.0)
     return total(shared), total(own)
 
 
 @inline
 def _frequency(profile: Record, lessons: int) -> float:
-    return profile.frequency * np.exp((profile.last_seen - lessons) / _MEMORY)
+    return profile.frequency * _MEMORY / (_MEMORY + lessons - profile.last_seen)
 
 
 @inline
@@ -115,15 +105,15 @@ def score_profiles(profiles: Profiles, scaler: Scaler, ticket: Record, points: D
     for choice in range(ticket.choices):
         label = ticket.labels[choice]
         profile = profiles.records[label]
-        scores[choice, FREQUENCY] = 0.5 * np.log(_frequency(profile, lessons) + 2.5)
-        scores[choice, RECENCY] = -0.5 * np.log(lessons - profile.last_seen + 1.0)
+        scores[choice, FREQUENCY] = 0.5 * rough_log(_frequency(profile, lessons) + 2.5)
+        scores[choice, RECENCY] = -0.5 * rough_log(lessons - profile.last_seen + 1.0)
         scores[choice, CENTROID], scores[choice, GAUSSIAN] = _misfits(profiles, scaler, label, points, row)
         scores[choice, LINEAR] = _linear(profiles, label)
         least_shared, least_own = min(least_shared, scores[choice, CENTROID]), min(least_own, scores[choice, GAUSSIAN])
         most_linear = max(most_linear, scores[choice, LINEAR])
     for choice in range(ticket.choices):  # these models are overconfident, so large margins are flattened
-        scores[choice, CENTROID] = -np.log(1 + (scores[choice, CENTROID] - least_shared) / 4)
-        scores[choice, GAUSSIAN] = -np.log(1 + (scores[choice, GAUSSIAN] - least_own) / 4)
+        scores[choice, CENTROID] = -rough_log(1 + (scores[choice, CENTROID] - least_shared) / 4)
+        scores[choice, GAUSSIAN] = -rough_log(1 + (scores[choice, GAUSSIAN] - least_own) / 4)
         scores[choice, LINEAR] = 0.5 * max(scores[choice, LINEAR] - most_linear, -6.0)
 
 

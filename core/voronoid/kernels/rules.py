@@ -9,6 +9,7 @@ from voronoid.kernels.codebook import NONE
 from voronoid.kernels.deferral import Deferral, defer, forget
 from voronoid.kernels.grid import Grid, cool, map_rate, plan_neighbourhood
 from voronoid.kernels.jit import inline
+from voronoid.kernels.journal import LEARNING
 from voronoid.kernels.judging import judge, tally
 from voronoid.kernels.layer import (
     ADAPTIVE,
@@ -54,7 +55,7 @@ def _is_seed(layer: Layer, best: Nearest, label: int) -> bool:
     if layer.population[label] == 0:
         layer.seeds_owed[label] = 0 if starting else config.seeds_per_label - 1
         return True
-    if layer.seeds_owed[label] > 0 and distinct and layer.book.status[0].span < config.max_neurons:
+    if layer.seeds_owed[label] > 0 and distinct and layer.status[0].neurons < config.max_neurons:
         layer.seeds_owed[label] -= 1
         return True
     return bool(starting and distinct)
@@ -105,7 +106,7 @@ def carry_out(layer: Layer, rules: Rules, steps: int, points: Doubles, row: int)
 def _grow(layer: Layer, rules: Rules, ticket: Record, winner: int, points: Doubles, row: int, label: int) -> int:
     slot = slot_for(layer, label)
     complete(layer, rules.gaps, winner, points, row)
-    add_neuron(layer, slot, rules.gaps.completed, 0, label, GROWN)
+    add_neuron(layer, slot, rules.gaps.completed, 0, label, GROWN, LEARNING)
     ticket.born_slot, ticket.born_id = slot, layer.book.ids[slot]
     if layer.config[0].rule == ADAPTIVE:
         rules.adaptive.recent[layer.status[0].lessons % RECENT] = slot

@@ -43,8 +43,8 @@ def keep_lowest(lowest: Vector, second: Vector, bounds: Vector, slot: int, mask:
 
 
 @inline
-def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int, two: bool = True) -> None:
-    """Prepare `nearest`, or without `two` only `nearest_slot`, for one row of `points` or for several from row 0.
+def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> None:
+    """Prepare `nearest` for one row of `points` or for several from row 0.
 
     Each row's best two are guessed here, ahead of the moves within the block, so that no row waits for the last.
     """
@@ -56,8 +56,7 @@ def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int, two:
             lowest, second = keep_lowest(lowest, second, settle_bounds(index, row, slot), slot, mask)
         best = smallest(lowest)
         index.guesses[row, 0] = best & mask
-        if two:
-            index.guesses[row, 1] = smallest(replace(lowest, best, second)) & mask
+        index.guesses[row, 1] = smallest(replace(lowest, best, second)) & mask
 
 
 @inline
@@ -111,13 +110,3 @@ def nearest(book: Codebook, points: Doubles, row: int) -> Nearest:
         if book.ids[slot] != NONE:
             best = _admit(book, best, slot, points, row)
     return best if _count_within(book, row, best.second_distance) == 2 else _check_the_rest(book, best, points, row)
-
-
-@inline
-def nearest_slot(book: Codebook, points: Doubles, row: int) -> int:
-    """The slot that `nearest` gives, in a codebook with no empty slot below its span, for one distance less."""
-    slot = book.lookup.guesses[row, 0]
-    gap = distance(book, slot, points, row)
-    if _count_within(book, row, gap) == 1:
-        return slot
-    return _check_the_rest(book, Nearest(slot, gap, NONE, gap), points, row).slot

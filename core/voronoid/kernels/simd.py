@@ -243,6 +243,19 @@ def multiply_add(_: Any, a: Any, b: Any, c: Any) -> Any:
 
 
 @intrinsic
+def square_root(_: Any, vector: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return emit_call(builder, f"llvm.sqrt.v{LANES}f32", args[0].type, list(args))
+
+    return _FLOATS(_FLOATS), emit
+
+
+@intrinsic
+def first_lane(_: Any, vector: Any) -> Any:
+    return vector.element(vector), lambda _, builder, __, args: builder.extract_element(args[0], _I32(0))
+
+
+@intrinsic
 def replace(_: Any, vector: Any, old: Any, new: Any) -> Any:
     """Take the lane of `new` wherever `vector` equals `old`."""
 

@@ -11,7 +11,8 @@ from voronoid.kernels.arrays import Doubles, Records, record_type
 from voronoid.kernels.codebook import NONE, distance
 from voronoid.kernels.deferral import Deferral, forget
 from voronoid.kernels.jit import inline, inner
-from voronoid.kernels.layer import GROWN, PROMOTED, Layer, add_neuron, plan_step
+from voronoid.kernels.journal import UPKEEP
+from voronoid.kernels.layer import GROWN, PLACED, Layer, add_neuron, plan_step
 from voronoid.kernels.moves import move
 from voronoid.kernels.search import Nearest
 from voronoid.kernels.simd import load, or_else, starts, store, widen
@@ -49,7 +50,7 @@ def learner(layer: Layer, upkeep: Upkeep, best: Nearest, points: Doubles, row: i
     if best.second_slot != NONE:
         winner.rival, other = best.second_slot, layer.neurons[best.second_slot]
         surplus = _HANDICAP * best.distance * (winner.load - other.load)
-        if (best.second_distance - best.distance) * (winner.load + other.load) < surplus and other.origin != PROMOTED:
+        if (best.second_distance - best.distance) * (winner.load + other.load) < surplus and other.origin != PLACED:
             slot = best.second_slot
     layer.neurons[slot].load += 1
     return slot
@@ -77,7 +78,7 @@ def _reseed(layer: Layer, upkeep: Upkeep, slot: int) -> None:
     status, config = upkeep.status[0], layer.config[0]
     way = max(1 - layer.neurons[status.worst_winner].error / status.worst, _LEAST_SPLIT) ** 2
     _copy_to_scratch(layer, upkeep, status.worst_winner)
-    add_neuron(layer, slot, upkeep.points, 1, NONE, GROWN)
+    add_neuron(layer, slot, upkeep.points, 1, NONE, GROWN, UPKEEP)
     move(layer.book, slot, upkeep.points, 0, way, 1.0, config.cosine)
     layer.neurons[slot].rate = max(config.rate * np.sqrt(way), config.least_rate)
     status.worst = 0.0
@@ -88,7 +89,12 @@ def _merge_twin(layer: Layer, upkeep: Upkeep, slot: int) -> bool:
     """If a neuron is its rival's twin and is needed far more elsewhere, let the rival stand for both."""
     neuron = layer.neurons[slot]
     rival, need = layer.neurons[neuron.rival], layer.neurons[upkeep.status[0].worst_winner].error
-    alike = neuron.rival != slot and rival.label == neuron.label and rival.origin != PROMOTED
+    alike = (
+        neuron.rival != slot
+        and layer.book.ids[neuron.rival] != NONE
+        and rival.label == neuron.label
+        and rival.origin != PLACED
+    )
     settled = neuron.hits > 2 * _ERROR_MEMORY and rival.load >= neuron.load > 0
     if not (alike and settled and need > _CLEARLY_WORSE * max(neuron.error, rival.error)):
         return False
@@ -107,7 +113,7 @@ def visit(layer: Layer, upkeep: Upkeep, deferral: Deferral, steps: int) -> int:
     slot = layer.status[0].lessons // VISIT_EVERY % layer.book.status[0].span
     neuron, status = layer.neurons[slot], upkeep.status[0]
     neuron.load *= _LOAD_KEPT
-    if neuron.origin == PROMOTED or status.worst == 0 or layer.config[0].settling:
+    if layer.book.ids[slot] == NONE or neuron.origin == PLACED or status.worst == 0 or layer.config[0].settling:
         return steps
     if not _is_loser(layer, slot):
         if not _merge_twin(layer, upkeep, slot):
