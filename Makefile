@@ -33,8 +33,9 @@ check-stubs: .venv/installed
 		|| { echo 'The generated stubs are stale. Run: make stubs'; exit 1; }
 
 # Peers get the fastest BLAS kernels that the CPU has, whatever the environment pins.
-bench: .venv/installed .venv-mlserver/installed
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks --mlserver .venv-mlserver $(if $(DATA),--data $(DATA))
+# For example: make bench PARTS='accuracy drift' DATA=folder
+bench: .venv/bench-installed .venv-mlserver/installed
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(PARTS) --mlserver .venv-mlserver $(if $(DATA),--data $(DATA))
 
 constraints:
 	rm -rf .venv && $(PYTHON) -m venv .venv
@@ -44,6 +45,10 @@ constraints:
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt -e '.[dev]'
+	touch $@
+
+.venv/bench-installed: benchmarks/requirements.txt .venv/installed
+	$(BIN)/pip install --quiet --constraint constraints.txt --requirement $<
 	touch $@
 
 .venv-mlserver/installed: benchmarks/mlserver-requirements.txt

@@ -1,1 +1,1 @@
-"""Speed and memory, beside the peers. `make bench` runs them all; `docs/performance.md` has the method."""
+"""Speed, accuracy and drift detection, beside the peers. `make bench` runs all; `docs/performance.md` has results."""

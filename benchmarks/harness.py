@@ -36,7 +36,17 @@ def race(runners: Sequence[Callable[[], object]], rows: int, rounds: int = 7) ->
 
 
 def rate(per_second: float) -> str:
-    return f"{per_second / 1e6:.2f}M" if per_second >= 1e6 else f"{per_second / 1e3:.0f}k"
+    if per_second >= 1e6:
+        return f"{per_second / 1e6:.2f}M"
+    return f"{per_second / 1e3:.0f}k" if per_second >= 1e4 else f"{per_second / 1e3:.2f}k"
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+def print_skipped(what: str, needs: str) -> None:
+    print(f"\nSkipped: {what}, which needs {needs}.")
 
 
 def print_header(title: str, *columns: str) -> None:

@@ -19,6 +19,7 @@ import numpy as np
 from mlserver.grpc import dataplane_pb2, dataplane_pb2_grpc
 from sklearn.cluster import KMeans
 
+from benchmarks.affinity import children_on_one_core
 from benchmarks.harness import make_batches
 
 IN_FLIGHT = 4
@@ -67,7 +68,9 @@ def main(neurons: int, dim: int, count: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         write_model(Path(folder), batches[0], neurons, port)
         command = [Path(sys.executable).with_name("mlserver"), "start", folder]
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        with children_on_one_core():
+            server = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        with server:
             try:
                 stub = dataplane_pb2_grpc.GRPCInferenceServiceStub(grpc.insecure_channel(f"127.0.0.1:{port}"))
                 wait_until_ready(stub)

@@ -4,49 +4,59 @@ import itertools
 import statistics
 import subprocess
 import time
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import psutil
 
-from benchmarks.harness import BATCH_ROWS, make_batches, print_header, print_row, race, rate
+from benchmarks.affinity import children_on_one_core
+from benchmarks.harness import BATCH_ROWS, make_batches, print_header, print_row, print_skipped, race, rate
+from benchmarks.rules import RULES, sized, title
 from voronoid_cli.local_server import local_server
 from voronoid_client import Client
 
 NEURONS, DIM, BATCHES = 256, 64, 128
+MEMORY_STEPS = (1_000_000, 1_000_000, 3_000_000, 5_000_000)  # vectors between readings
 
 
 def throughput(mlserver_environment: Path) -> None:
     batches = make_batches(DIM, BATCHES)
+    unlabelled = [x for x, _ in batches]
     whole = [np.concatenate(column) for column in zip(*batches, strict=True)]
     command = [mlserver_environment.absolute() / "bin/python", "-m", "benchmarks.mlserver_peer"]
     command += map(str, (NEURONS, DIM, BATCHES))
-    with (
-        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer,
-        local_server() as server,
-        Client(server.address) as client,
-    ):
+    with ExitStack() as stack:
+        peer = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
+        with children_on_one_core():
+            server = stack.enter_context(local_server())
+        client = stack.enter_context(Client(server.address))
 
         def ask_peer(encoding: str) -> None:
             print(encoding, file=peer.stdin, flush=True)
             if peer.stdout.readline() != "done\n":
                 raise RuntimeError("MLServer failed")
 
-        kohonen, lvq = (client.create(kind, kind, dim=DIM, neurons=NEURONS) for kind in ("kohonen", "lvq"))
-        ours = {
-            "kohonen, `stream`": lambda: list(kohonen.stream((x for x, _ in batches), learn=True)),
-            "lvq with text labels, `stream`": lambda: [answers.label for answers in lvq.stream(batches, learn=True)],
-            "lvq, one `learn` of all rows": lambda: lvq.learn(*whole).label,
-            "lvq, one `learn` a batch, none overlapping": lambda: [lvq.learn(*batch).label for batch in batches],
+        def stream(rule: str) -> None:
+            for answers in models[rule].stream(batches if RULES[rule] == "lvq" else unlabelled, learn=True):
+                assert len(answers.label) == BATCH_ROWS  # labels are decoded on first use, which belongs in the time
+
+        models = {rule: client.create(rule, kind, **sized(rule, NEURONS, DIM)) for rule, kind in RULES.items()}
+        olvq1 = models["olvq1"]
+        ours = {(rule, "`stream`"): partial(stream, rule) for rule in RULES} | {
+            ("olvq1", "one `learn` of all rows"): lambda: olvq1.learn(*whole).label,
+            ("olvq1", "one `learn` a batch, none overlapping"): lambda: [olvq1.learn(*b).label for b in batches],
         }
         runners = [partial(ask_peer, "raw"), partial(ask_peer, "typed"), *ours.values()]
         raw, typed, *rates = race(runners, BATCHES * BATCH_ROWS)
+        assert all(model.info().neurons == NEURONS for model in models.values())
     best = max(raw, typed)
-    print_header(f"Over gRPC at {NEURONS} x {DIM}. Target: 5x.", "work", "vectors a second", "times MLServer")
-    print_row("MLServer, predicting", rate(best), "1")
-    for name, own in zip(ours, rates, strict=True):
-        print_row(name, rate(own), f"{own / best:.1f}x")
+    heading = f"Learning over gRPC at {NEURONS} x {DIM}, with one core for each server. Target: 5x."
+    print_header(heading, "kind, rule", "calls", "vectors a second", "times MLServer")
+    print_row("MLServer, `KMeans`", "predicting", rate(best), "1")
+    for (rule, calls), own in zip(ours, rates, strict=True):
+        print_row(title(rule), calls, rate(own), f"{own / best:.1f}x")
 
 
 def single_call() -> None:
@@ -59,7 +69,7 @@ def single_call() -> None:
             model.classify(row)
             seconds.append(time.perf_counter() - start)
     median, slow = np.percentile(seconds, [50, 99]) * 1000
-    print(f"\nOne vector a call: median {median:.2f} ms, 99th percentile {slow:.2f} ms.")
+    print(f"\nOne vector a call, to a Kohonen layer: median {median:.2f} ms, 99th percentile {slow:.2f} ms.")
 
 
 def start() -> None:
@@ -81,13 +91,24 @@ def memory() -> None:
             ids = np.arange(BATCH_ROWS) + first + number * BATCH_ROWS
             yield x + rng.normal(0, 0.1, DIM).astype(np.float32), labels, ids
 
-    print_header("Server memory, learning with labels and ids. Target: under 400 MB, and flat.", "vectors", "MB")
+    heading = "Server memory, while the adaptive rule learns with labels and ids. Target: under 400 MB, and flat."
+    print_header(heading, "vectors", "MB")
     with local_server() as server, Client(server.address) as client:
         process = psutil.Process(server.process.pid)
         print_row("idle", f"{process.memory_info().rss / 1e6:.0f}")
-        model = client.create("memory", "lvq", dim=DIM, neurons=NEURONS)
-        for millions in (1, 1, 3, 5):
-            for _ in model.stream(traffic(millions * 1_000_000, model.info().learned), learn=True):
+        model = client.create("memory", "lvq", **sized("adaptive", NEURONS, DIM))
+        for rows in MEMORY_STEPS:
+            for _ in model.stream(traffic(rows, model.info().learned), learn=True):
                 pass
             server.metrics_text()
             print_row(f"{model.info().learned / 1e6:.0f}M", f"{process.memory_info().rss / 1e6:.0f}")
+
+
+def main(mlserver_environment: Path | None) -> None:
+    if mlserver_environment:
+        throughput(mlserver_environment)
+    else:
+        print_skipped("throughput beside MLServer", "--mlserver DIR")
+    single_call()
+    start()
+    memory()
