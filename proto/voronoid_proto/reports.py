@@ -1,25 +1,44 @@
 """Settings and reports to messages and back. Their fields have the same names on both sides."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
+from datetime import UTC
 from typing import Any, TypeVar
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 
-from voronoid import Candidate, Drift, Evaluation, InvalidInput, ModelInfo, Settings, Shift
+from voronoid import (
+    Candidate,
+    Change,
+    Drift,
+    Evaluation,
+    Event,
+    EventKind,
+    EventPage,
+    FeatureShift,
+    InvalidInput,
+    LabelShift,
+    ModelInfo,
+    Promotion,
+    Settings,
+    Shift,
+)
 from voronoid.labels import Label
 from voronoid_proto.codec import put_vectors, read_vectors
 from voronoid_proto.v1 import common_pb2, models_pb2, monitoring_pb2, vectors_pb2
 
 T = TypeVar("T")
 
+_KIND_CODES = {kind: getattr(monitoring_pb2, f"EVENT_KIND_{kind.name}") for kind in EventKind}
+_KINDS = {code: kind for kind, code in _KIND_CODES.items()}
 
-def _values(source: Any, kind: Any, **converted: Any) -> dict[str, Any]:
+
+def _values(source: Any, kind: Any, /, **converted: Any) -> dict[str, Any]:
     """The fields of the dataclass `kind`, from `source` unless given here."""
     return {field.name: getattr(source, field.name) for field in fields(kind)} | converted
 
 
-def _read(message: Any, kind: type[T], **converted: Any) -> T:
+def _read(message: Any, kind: type[T], /, **converted: Any) -> T:
     """The dataclass `kind` from its message. An optional field that is unset becomes None."""
     unset = {
         field.name for field in message.DESCRIPTOR.fields if field.has_presence and not message.HasField(field.name)
@@ -78,23 +97,87 @@ def read_evaluation(message: vectors_pb2.Evaluation) -> Evaluation:
     return _read(message, Evaluation, outcomes=outcomes)
 
 
+def _feature_message(shift: FeatureShift) -> monitoring_pb2.FeatureShift:
+    if isinstance(shift.feature, str):
+        return monitoring_pb2.FeatureShift(name=shift.feature, reference=shift.reference, current=shift.current)
+    return monitoring_pb2.FeatureShift(column=shift.feature, reference=shift.reference, current=shift.current)
+
+
+def _read_feature(message: monitoring_pb2.FeatureShift) -> FeatureShift:
+    feature = message.name if message.HasField("name") else message.column
+    return FeatureShift(feature, message.reference, message.current)
+
+
 def candidate_message(candidate: Candidate) -> monitoring_pb2.Candidate:
-    values = _values(candidate, Candidate, centre=None, nearest_label=label_message(candidate.nearest_label))
-    message = monitoring_pb2.Candidate(**values)
+    label, features = label_message(candidate.nearest_label), map(_feature_message, candidate.features)
+    message = monitoring_pb2.Candidate(
+        **_values(candidate, Candidate, centre=None, nearest_label=label, features=features)
+    )
     put_vectors(message.centre, candidate.centre[None])
     return message
 
 
 def read_candidate(message: monitoring_pb2.Candidate) -> Candidate:
-    centre, label = read_vectors(message.centre)[0].copy(), read_label(message.nearest_label)
-    return _read(message, Candidate, centre=centre, example_ids=message.example_ids[:], nearest_label=label)
+    return _read(
+        message,
+        Candidate,
+        centre=read_vectors(message.centre)[0].copy(),
+        example_ids=message.example_ids[:],
+        nearest_label=read_label(message.nearest_label),
+        features=tuple(map(_read_feature, message.features)),
+    )
+
+
+def read_promotion(message: monitoring_pb2.PromoteCandidateResponse | models_pb2.AddNeuronResponse) -> Promotion:
+    return _read(message, Promotion)
 
 
 def drift_message(drift: Drift) -> monitoring_pb2.Drift:
-    moved = [monitoring_pb2.Shift(**_values(shift, Shift, label=label_message(shift.label))) for shift in drift.moved]
-    return monitoring_pb2.Drift(**_values(drift, Drift, moved=moved))
+    values = _values(
+        drift,
+        Drift,
+        accuracy=drift.accuracy and _values(drift.accuracy, Change),
+        moved=[_values(shift, Shift, label=label_message(shift.label)) for shift in drift.moved],
+        labels=[_values(shift, LabelShift, label=label_message(shift.label)) for shift in drift.labels],
+        features=map(_feature_message, drift.features),
+    )
+    return monitoring_pb2.Drift(**values)
 
 
 def read_drift(message: monitoring_pb2.Drift) -> Drift:
-    moved = tuple(_read(shift, Shift, label=read_label(shift.label)) for shift in message.moved)
-    return _read(message, Drift, scores=dict(message.scores), moved=moved)
+    return _read(
+        message,
+        Drift,
+        scores=dict(message.scores),
+        accuracy=_read(message.accuracy, Change) if message.HasField("accuracy") else None,
+        moved=tuple(_read(shift, Shift, label=read_label(shift.label)) for shift in message.moved),
+        labels=tuple(_read(shift, LabelShift, label=read_label(shift.label)) for shift in message.labels),
+        features=tuple(map(_read_feature, message.features)),
+    )
+
+
+def kind_codes(kinds: Iterable[EventKind]) -> list[Any]:
+    return [_KIND_CODES[kind] for kind in kinds]
+
+
+def read_kinds(codes: Iterable[int]) -> frozenset[EventKind]:
+    """None at all means every kind."""
+    if unknown := set(codes) - _KINDS.keys():
+        raise InvalidInput(f"kinds has {min(unknown)}, which is no kind of event")
+    return frozenset(_KINDS[code] for code in codes) or frozenset(EventKind)
+
+
+def page_message(page: EventPage) -> monitoring_pb2.EventPage:
+    events = [
+        vars(event) | {"kind": _KIND_CODES[event.kind], "label": label_message(event.label)} for event in page.events
+    ]
+    return monitoring_pb2.EventPage(**_values(page, EventPage, events=events))
+
+
+def _read_event(message: monitoring_pb2.Event) -> Event:
+    time = message.time.ToDatetime(UTC) if message.HasField("time") else None
+    return _read(message, Event, kind=_KINDS[message.kind], label=read_label(message.label), time=time)
+
+
+def read_page(message: monitoring_pb2.EventPage) -> EventPage:
+    return _read(message, EventPage, events=list(map(_read_event, message.events)))

@@ -12,6 +12,8 @@ from google.protobuf.descriptor_pb2 import FileDescriptorSet
 
 import voronoid
 from tests.service.support import ROOT
+from voronoid.events import CAUSES
+from voronoid.kernels import signals
 from voronoid.limits import MAX_STATE_BYTES
 from voronoid.settings import ALLOWED
 from voronoid_proto.v1 import models_pb2, monitoring_pb2, vectors_pb2
@@ -35,6 +37,11 @@ CHILDREN = ("message_type", "nested_type", "field", "oneof_decl", "enum_type", "
         (voronoid.Candidate, monitoring_pb2.Candidate, set()),
         (voronoid.Drift, monitoring_pb2.Drift, set()),
         (voronoid.Shift, monitoring_pb2.Shift, set()),
+        (voronoid.LabelShift, monitoring_pb2.LabelShift, set()),
+        (voronoid.FeatureShift, monitoring_pb2.FeatureShift, {"feature", "name", "column"}),
+        (voronoid.Change, monitoring_pb2.Change, set()),
+        (voronoid.Event, monitoring_pb2.Event, set()),
+        (voronoid.EventPage, monitoring_pb2.EventPage, set()),
     ],
 )
 def test_a_message_has_the_fields_of_the_librarys_type(kind, message, differing):
@@ -50,9 +57,15 @@ def test_a_setting_keeps_its_type_and_can_be_left_unset(setting):
     assert field.is_repeated if is_list else field.has_presence
 
 
-def test_the_statuses_are_the_librarys():
-    names = [name.removeprefix("FEEDBACK_STATUS_") for name in vectors_pb2.FeedbackStatus.keys()]  # noqa: SIM118
-    assert names == ["UNSPECIFIED", *voronoid.Status.__members__]
+@pytest.mark.parametrize(
+    ("kind", "enum", "prefix"),
+    [
+        (voronoid.Status, vectors_pb2.FeedbackStatus, "FEEDBACK_STATUS_"),
+        (voronoid.EventKind, monitoring_pb2.EventKind, "EVENT_KIND_"),
+    ],
+)
+def test_an_enum_has_the_librarys_values(kind, enum, prefix):
+    assert enum.keys() == [prefix + name for name in ("UNSPECIFIED", *kind.__members__)]
 
 
 def elements(parent, path, name):
@@ -89,6 +102,14 @@ def test_every_element_has_a_comment(comments):
 def test_a_settings_comment_names_every_option(comments, name):
     options = re.findall(r'".*?"', ALLOWED[name].description)
     assert [option for option in options if option not in comments[f"voronoid.v1.Settings.{name}"]] == []
+
+
+def test_every_signal_and_cause_is_named(comments):
+    def named(field):
+        return set(re.findall(r'"(\w+)"', comments[f"voronoid.v1.{field}"]))
+
+    assert named("Drift.scores") == set(signals.NAMES)
+    assert named("Event.cause") == set(CAUSES) - set(signals.NAMES)
 
 
 def test_the_upload_limit_is_the_librarys(comments):

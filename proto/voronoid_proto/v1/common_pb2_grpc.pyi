@@ -5,11 +5,11 @@ Types that the services of voronoid.v1 share.
 
 Conventions of the whole package:
 - Arrays travel as packed little-endian bytes, so that neither end does work per number.
-- Time inside a model is a count of vectors, never a clock time.
+- Time inside a model is a count of vectors. Only events have a clock time too.
 - A `revision` counts the changes to one model: 1 at creation, and one more for each call or
   batch that changes anything, monitoring included. It orders the replies of different callers.
 - A refused request changes nothing, and its status message names the cause:
-    INVALID_ARGUMENT    a bad vector, label, id, name, setting, candidate id or model file
+    INVALID_ARGUMENT    a bad vector, label, id, name, setting, sequence number or model file
     NOT_FOUND           no model has that name
     ALREADY_EXISTS      a model has that name
     RESOURCE_EXHAUSTED  a message over 64 MiB, or too many open streams

@@ -59,6 +59,7 @@ class Settings(_message.Message):
     BASELINE_SIZE_FIELD_NUMBER: _builtins.int
     DRIFT_WINDOW_FIELD_NUMBER: _builtins.int
     SEED_FIELD_NUMBER: _builtins.int
+    GROWTH_FIELD_NUMBER: _builtins.int
     kind: _builtins.str
     """Required: "kohonen" (finds clusters), "som" (a self-organizing map) or "lvq" (learns labels)."""
     dim: _builtins.int
@@ -155,6 +156,10 @@ class Settings(_message.Message):
     """Decides a random start, and which neurons a large model freezes to watch drift. 0 or more, and
     by default 0.
     """
+    growth: _builtins.str
+    """What becomes of candidates: "review" (the default; they wait to be promoted) or "auto" (a
+    monitored Learn promotes them, within `max_neurons`).
+    """
     @_builtins.property
     def feature_names(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A different name for each feature, of at most 256 characters. By default there are none."""
@@ -197,10 +202,11 @@ class Settings(_message.Message):
         baseline_size: _builtins.int | None = ...,
         drift_window: _builtins.int | None = ...,
         seed: _builtins.int | None = ...,
+        growth: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_allow_missing", b"_allow_missing", "_baseline_size", b"_baseline_size", "_dim", b"_dim", "_drift_window", b"_drift_window", "_epsilon", b"_epsilon", "_flag_rate", b"_flag_rate", "_half_life", b"_half_life", "_kind", b"_kind", "_learn_novel", b"_learn_novel", "_learn_relevance", b"_learn_relevance", "_learning_rate", b"_learning_rate", "_max_neurons", b"_max_neurons", "_max_pending", b"_max_pending", "_max_pending_bytes", b"_max_pending_bytes", "_metric", b"_metric", "_min_learning_rate", b"_min_learning_rate", "_min_radius", b"_min_radius", "_neighbourhood", b"_neighbourhood", "_neurons", b"_neurons", "_radius", b"_radius", "_rule", b"_rule", "_scale", b"_scale", "_seed", b"_seed", "_start", b"_start", "_topology", b"_topology", "_toroidal", b"_toroidal", "_update_every", b"_update_every", "_upkeep", b"_upkeep", "_window", b"_window", "allow_missing", b"allow_missing", "baseline_size", b"baseline_size", "dim", b"dim", "drift_window", b"drift_window", "epsilon", b"epsilon", "flag_rate", b"flag_rate", "half_life", b"half_life", "kind", b"kind", "learn_novel", b"learn_novel", "learn_relevance", b"learn_relevance", "learning_rate", b"learning_rate", "max_neurons", b"max_neurons", "max_pending", b"max_pending", "max_pending_bytes", b"max_pending_bytes", "metric", b"metric", "min_learning_rate", b"min_learning_rate", "min_radius", b"min_radius", "neighbourhood", b"neighbourhood", "neurons", b"neurons", "radius", b"radius", "rule", b"rule", "scale", b"scale", "seed", b"seed", "start", b"start", "topology", b"topology", "toroidal", b"toroidal", "update_every", b"update_every", "upkeep", b"upkeep", "window", b"window"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_allow_missing", b"_allow_missing", "_baseline_size", b"_baseline_size", "_dim", b"_dim", "_drift_window", b"_drift_window", "_epsilon", b"_epsilon", "_flag_rate", b"_flag_rate", "_growth", b"_growth", "_half_life", b"_half_life", "_kind", b"_kind", "_learn_novel", b"_learn_novel", "_learn_relevance", b"_learn_relevance", "_learning_rate", b"_learning_rate", "_max_neurons", b"_max_neurons", "_max_pending", b"_max_pending", "_max_pending_bytes", b"_max_pending_bytes", "_metric", b"_metric", "_min_learning_rate", b"_min_learning_rate", "_min_radius", b"_min_radius", "_neighbourhood", b"_neighbourhood", "_neurons", b"_neurons", "_radius", b"_radius", "_rule", b"_rule", "_scale", b"_scale", "_seed", b"_seed", "_start", b"_start", "_topology", b"_topology", "_toroidal", b"_toroidal", "_update_every", b"_update_every", "_upkeep", b"_upkeep", "_window", b"_window", "allow_missing", b"allow_missing", "baseline_size", b"baseline_size", "dim", b"dim", "drift_window", b"drift_window", "epsilon", b"epsilon", "flag_rate", b"flag_rate", "growth", b"growth", "half_life", b"half_life", "kind", b"kind", "learn_novel", b"learn_novel", "learn_relevance", b"learn_relevance", "learning_rate", b"learning_rate", "max_neurons", b"max_neurons", "max_pending", b"max_pending", "max_pending_bytes", b"max_pending_bytes", "metric", b"metric", "min_learning_rate", b"min_learning_rate", "min_radius", b"min_radius", "neighbourhood", b"neighbourhood", "neurons", b"neurons", "radius", b"radius", "rule", b"rule", "scale", b"scale", "seed", b"seed", "start", b"start", "topology", b"topology", "toroidal", b"toroidal", "update_every", b"update_every", "upkeep", b"upkeep", "window", b"window"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_allow_missing", b"_allow_missing", "_baseline_size", b"_baseline_size", "_dim", b"_dim", "_drift_window", b"_drift_window", "_epsilon", b"_epsilon", "_flag_rate", b"_flag_rate", "_half_life", b"_half_life", "_kind", b"_kind", "_learn_novel", b"_learn_novel", "_learn_relevance", b"_learn_relevance", "_learning_rate", b"_learning_rate", "_max_neurons", b"_max_neurons", "_max_pending", b"_max_pending", "_max_pending_bytes", b"_max_pending_bytes", "_metric", b"_metric", "_min_learning_rate", b"_min_learning_rate", "_min_radius", b"_min_radius", "_neighbourhood", b"_neighbourhood", "_neurons", b"_neurons", "_radius", b"_radius", "_rule", b"_rule", "_scale", b"_scale", "_seed", b"_seed", "_start", b"_start", "_topology", b"_topology", "_toroidal", b"_toroidal", "_update_every", b"_update_every", "_upkeep", b"_upkeep", "_window", b"_window", "allow_missing", b"allow_missing", "baseline_size", b"baseline_size", "dim", b"dim", "drift_window", b"drift_window", "epsilon", b"epsilon", "feature_names", b"feature_names", "flag_rate", b"flag_rate", "grid", b"grid", "half_life", b"half_life", "kind", b"kind", "learn_novel", b"learn_novel", "learn_relevance", b"learn_relevance", "learning_rate", b"learning_rate", "max_neurons", b"max_neurons", "max_pending", b"max_pending", "max_pending_bytes", b"max_pending_bytes", "metric", b"metric", "min_learning_rate", b"min_learning_rate", "min_radius", b"min_radius", "neighbourhood", b"neighbourhood", "neurons", b"neurons", "radius", b"radius", "rule", b"rule", "scale", b"scale", "seed", b"seed", "start", b"start", "topology", b"topology", "toroidal", b"toroidal", "update_every", b"update_every", "upkeep", b"upkeep", "window", b"window"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_allow_missing", b"_allow_missing", "_baseline_size", b"_baseline_size", "_dim", b"_dim", "_drift_window", b"_drift_window", "_epsilon", b"_epsilon", "_flag_rate", b"_flag_rate", "_growth", b"_growth", "_half_life", b"_half_life", "_kind", b"_kind", "_learn_novel", b"_learn_novel", "_learn_relevance", b"_learn_relevance", "_learning_rate", b"_learning_rate", "_max_neurons", b"_max_neurons", "_max_pending", b"_max_pending", "_max_pending_bytes", b"_max_pending_bytes", "_metric", b"_metric", "_min_learning_rate", b"_min_learning_rate", "_min_radius", b"_min_radius", "_neighbourhood", b"_neighbourhood", "_neurons", b"_neurons", "_radius", b"_radius", "_rule", b"_rule", "_scale", b"_scale", "_seed", b"_seed", "_start", b"_start", "_topology", b"_topology", "_toroidal", b"_toroidal", "_update_every", b"_update_every", "_upkeep", b"_upkeep", "_window", b"_window", "allow_missing", b"allow_missing", "baseline_size", b"baseline_size", "dim", b"dim", "drift_window", b"drift_window", "epsilon", b"epsilon", "feature_names", b"feature_names", "flag_rate", b"flag_rate", "grid", b"grid", "growth", b"growth", "half_life", b"half_life", "kind", b"kind", "learn_novel", b"learn_novel", "learn_relevance", b"learn_relevance", "learning_rate", b"learning_rate", "max_neurons", b"max_neurons", "max_pending", b"max_pending", "max_pending_bytes", b"max_pending_bytes", "metric", b"metric", "min_learning_rate", b"min_learning_rate", "min_radius", b"min_radius", "neighbourhood", b"neighbourhood", "neurons", b"neurons", "radius", b"radius", "rule", b"rule", "scale", b"scale", "seed", b"seed", "start", b"start", "topology", b"topology", "toroidal", b"toroidal", "update_every", b"update_every", "upkeep", b"upkeep", "window", b"window"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__allow_missing: _TypeAlias = _typing.Literal["allow_missing"]  # noqa: Y015
     _WhichOneofArgType__allow_missing: _TypeAlias = _typing.Literal["_allow_missing", b"_allow_missing"]  # noqa: Y015
@@ -214,6 +220,8 @@ class Settings(_message.Message):
     _WhichOneofArgType__epsilon: _TypeAlias = _typing.Literal["_epsilon", b"_epsilon"]  # noqa: Y015
     _WhichOneofReturnType__flag_rate: _TypeAlias = _typing.Literal["flag_rate"]  # noqa: Y015
     _WhichOneofArgType__flag_rate: _TypeAlias = _typing.Literal["_flag_rate", b"_flag_rate"]  # noqa: Y015
+    _WhichOneofReturnType__growth: _TypeAlias = _typing.Literal["growth"]  # noqa: Y015
+    _WhichOneofArgType__growth: _TypeAlias = _typing.Literal["_growth", b"_growth"]  # noqa: Y015
     _WhichOneofReturnType__half_life: _TypeAlias = _typing.Literal["half_life"]  # noqa: Y015
     _WhichOneofArgType__half_life: _TypeAlias = _typing.Literal["_half_life", b"_half_life"]  # noqa: Y015
     _WhichOneofReturnType__kind: _TypeAlias = _typing.Literal["kind"]  # noqa: Y015
@@ -272,6 +280,8 @@ class Settings(_message.Message):
     def WhichOneof(self, oneof_group: _WhichOneofArgType__epsilon) -> _WhichOneofReturnType__epsilon | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__flag_rate) -> _WhichOneofReturnType__flag_rate | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__growth) -> _WhichOneofReturnType__growth | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__half_life) -> _WhichOneofReturnType__half_life | None: ...
     @_typing.overload
@@ -343,6 +353,8 @@ class ModelInfo(_message.Message):
     RECENT_ACCURACY_FIELD_NUMBER: _builtins.int
     MEAN_ERROR_FIELD_NUMBER: _builtins.int
     LARGEST_ERROR_FIELD_NUMBER: _builtins.int
+    FROZEN_FIELD_NUMBER: _builtins.int
+    LATEST_EVENT_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The model's name."""
     revision: _builtins.int
@@ -377,6 +389,10 @@ class ModelInfo(_message.Message):
     """
     largest_error: _builtins.float
     """The largest of those distances. Unset when `mean_error` is."""
+    frozen: _builtins.bool
+    """Whether FreezeModel has stopped its learning."""
+    latest_event: _builtins.int
+    """The sequence number of its latest event, and so how many there have been."""
     @_builtins.property
     def settings(self) -> Global___Settings:
         """With the defaults filled in."""
@@ -400,10 +416,12 @@ class ModelInfo(_message.Message):
         recent_accuracy: _builtins.float | None = ...,
         mean_error: _builtins.float | None = ...,
         largest_error: _builtins.float | None = ...,
+        frozen: _builtins.bool = ...,
+        latest_event: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_recent_accuracy", b"_recent_accuracy", "largest_error", b"largest_error", "mean_error", b"mean_error", "recent_accuracy", b"recent_accuracy", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_recent_accuracy", b"_recent_accuracy", "candidates", b"candidates", "correct", b"correct", "flagged", b"flagged", "judged", b"judged", "labels", b"labels", "largest_error", b"largest_error", "learned", b"learned", "mean_error", b"mean_error", "name", b"name", "neurons", b"neurons", "novelty_ready", b"novelty_ready", "observed", b"observed", "pending", b"pending", "recent_accuracy", b"recent_accuracy", "revision", b"revision", "settings", b"settings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_recent_accuracy", b"_recent_accuracy", "candidates", b"candidates", "correct", b"correct", "flagged", b"flagged", "frozen", b"frozen", "judged", b"judged", "labels", b"labels", "largest_error", b"largest_error", "latest_event", b"latest_event", "learned", b"learned", "mean_error", b"mean_error", "name", b"name", "neurons", b"neurons", "novelty_ready", b"novelty_ready", "observed", b"observed", "pending", b"pending", "recent_accuracy", b"recent_accuracy", "revision", b"revision", "settings", b"settings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__largest_error: _TypeAlias = _typing.Literal["largest_error"]  # noqa: Y015
     _WhichOneofArgType__largest_error: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error"]  # noqa: Y015
@@ -708,6 +726,262 @@ class GetNeuronsResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___GetNeuronsResponse: _TypeAlias = GetNeuronsResponse  # noqa: Y015
+
+@_typing.final
+class AddNeuronRequest(_message.Message):
+    """A neuron to add."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    WEIGHTS_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model's name."""
+    @_builtins.property
+    def weights(self) -> _common_pb2.Vectors:
+        """One row, in the input's units, with no value missing."""
+
+    @_builtins.property
+    def label(self) -> _common_pb2.Label:
+        """Optional. A neuron with no label takes that of the first labelled row that it wins."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        weights: _common_pb2.Vectors | None = ...,
+        label: _common_pb2.Label | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["label", b"label", "weights", b"weights"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["label", b"label", "name", b"name", "weights", b"weights"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AddNeuronRequest: _TypeAlias = AddNeuronRequest  # noqa: Y015
+
+@_typing.final
+class AddNeuronResponse(_message.Message):
+    """The new neuron."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NEURON_ID_FIELD_NUMBER: _builtins.int
+    REPLACED_ID_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    neuron_id: _builtins.int
+    """Its id."""
+    replaced_id: _builtins.int
+    """If the model was full, the neuron that gave way."""
+    revision: _builtins.int
+    """The model's revision after the change."""
+    def __init__(
+        self,
+        *,
+        neuron_id: _builtins.int = ...,
+        replaced_id: _builtins.int | None = ...,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_replaced_id", b"_replaced_id", "replaced_id", b"replaced_id"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_replaced_id", b"_replaced_id", "neuron_id", b"neuron_id", "replaced_id", b"replaced_id", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__replaced_id: _TypeAlias = _typing.Literal["replaced_id"]  # noqa: Y015
+    _WhichOneofArgType__replaced_id: _TypeAlias = _typing.Literal["_replaced_id", b"_replaced_id"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__replaced_id) -> _WhichOneofReturnType__replaced_id | None: ...
+
+Global___AddNeuronResponse: _TypeAlias = AddNeuronResponse  # noqa: Y015
+
+@_typing.final
+class RelabelNeuronRequest(_message.Message):
+    """A neuron to relabel."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NEURON_ID_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model's name."""
+    neuron_id: _builtins.int
+    """From GetNeurons or an answer."""
+    @_builtins.property
+    def label(self) -> _common_pb2.Label:
+        """Unset takes its label away."""
+
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        neuron_id: _builtins.int = ...,
+        label: _common_pb2.Label | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["label", b"label"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["label", b"label", "name", b"name", "neuron_id", b"neuron_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RelabelNeuronRequest: _TypeAlias = RelabelNeuronRequest  # noqa: Y015
+
+@_typing.final
+class RelabelNeuronResponse(_message.Message):
+    """The neuron has the new label, and the same id."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    """The model's revision after the change."""
+    def __init__(
+        self,
+        *,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RelabelNeuronResponse: _TypeAlias = RelabelNeuronResponse  # noqa: Y015
+
+@_typing.final
+class RemoveNeuronRequest(_message.Message):
+    """A neuron to remove."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    NEURON_ID_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model's name."""
+    neuron_id: _builtins.int
+    """From GetNeurons or an answer."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        neuron_id: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name", "neuron_id", b"neuron_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemoveNeuronRequest: _TypeAlias = RemoveNeuronRequest  # noqa: Y015
+
+@_typing.final
+class RemoveNeuronResponse(_message.Message):
+    """The neuron is gone."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    """The model's revision after the change."""
+    def __init__(
+        self,
+        *,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___RemoveNeuronResponse: _TypeAlias = RemoveNeuronResponse  # noqa: Y015
+
+@_typing.final
+class FreezeModelRequest(_message.Message):
+    """A model to freeze."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model's name."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FreezeModelRequest: _TypeAlias = FreezeModelRequest  # noqa: Y015
+
+@_typing.final
+class FreezeModelResponse(_message.Message):
+    """The model is frozen."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    """The model's revision after the change. Batches with a higher one teach nothing."""
+    def __init__(
+        self,
+        *,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___FreezeModelResponse: _TypeAlias = FreezeModelResponse  # noqa: Y015
+
+@_typing.final
+class UnfreezeModelRequest(_message.Message):
+    """A model to unfreeze."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model's name."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnfreezeModelRequest: _TypeAlias = UnfreezeModelRequest  # noqa: Y015
+
+@_typing.final
+class UnfreezeModelResponse(_message.Message):
+    """The model learns again."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REVISION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    """The model's revision after the change."""
+    def __init__(
+        self,
+        *,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___UnfreezeModelResponse: _TypeAlias = UnfreezeModelResponse  # noqa: Y015
 
 @_typing.final
 class DownloadModelRequest(_message.Message):

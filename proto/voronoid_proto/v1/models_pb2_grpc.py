@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ModelServiceStub:
-    """Creates, describes, copies and deletes models. They are held in memory until the server stops.
+    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops.
     """
 
     def __init__(self, channel):
@@ -60,6 +60,31 @@ class ModelServiceStub:
                 request_serializer=voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsRequest.SerializeToString,
                 response_deserializer=voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsResponse.FromString,
                 _registered_method=True)
+        self.AddNeuron = channel.unary_unary(
+                '/voronoid.v1.ModelService/AddNeuron',
+                request_serializer=voronoid__proto_dot_v1_dot_models__pb2.AddNeuronRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_models__pb2.AddNeuronResponse.FromString,
+                _registered_method=True)
+        self.RelabelNeuron = channel.unary_unary(
+                '/voronoid.v1.ModelService/RelabelNeuron',
+                request_serializer=voronoid__proto_dot_v1_dot_models__pb2.RelabelNeuronRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_models__pb2.RelabelNeuronResponse.FromString,
+                _registered_method=True)
+        self.RemoveNeuron = channel.unary_unary(
+                '/voronoid.v1.ModelService/RemoveNeuron',
+                request_serializer=voronoid__proto_dot_v1_dot_models__pb2.RemoveNeuronRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_models__pb2.RemoveNeuronResponse.FromString,
+                _registered_method=True)
+        self.FreezeModel = channel.unary_unary(
+                '/voronoid.v1.ModelService/FreezeModel',
+                request_serializer=voronoid__proto_dot_v1_dot_models__pb2.FreezeModelRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_models__pb2.FreezeModelResponse.FromString,
+                _registered_method=True)
+        self.UnfreezeModel = channel.unary_unary(
+                '/voronoid.v1.ModelService/UnfreezeModel',
+                request_serializer=voronoid__proto_dot_v1_dot_models__pb2.UnfreezeModelRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_models__pb2.UnfreezeModelResponse.FromString,
+                _registered_method=True)
         self.DownloadModel = channel.unary_stream(
                 '/voronoid.v1.ModelService/DownloadModel',
                 request_serializer=voronoid__proto_dot_v1_dot_models__pb2.DownloadModelRequest.SerializeToString,
@@ -73,7 +98,7 @@ class ModelServiceStub:
 
 
 class ModelServiceServicer:
-    """Creates, describes, copies and deletes models. They are held in memory until the server stops.
+    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops.
     """
 
     def CreateModel(self, request, context):
@@ -98,7 +123,7 @@ class ModelServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteModel(self, request, context):
-        """Deletes a model and its metrics. Batches that still wait for it get NOT_FOUND.
+        """Deletes a model and its metrics. Batches that still wait for it, and its watchers, get NOT_FOUND.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -106,6 +131,42 @@ class ModelServiceServicer:
 
     def GetNeurons(self, request, context):
         """Reads all neurons as they were at one revision, in one or more parts of about 1 MiB.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def AddNeuron(self, request, context):
+        """Puts a neuron at a vector. In a full model, the least useful neuron gives way.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RelabelNeuron(self, request, context):
+        """Changes a neuron's label. INVALID_ARGUMENT if no neuron has the id.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def RemoveNeuron(self, request, context):
+        """Removes a neuron. INVALID_ARGUMENT if none has the id, if it is the model's last, or for a som.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def FreezeModel(self, request, context):
+        """Stops learning. Learn then answers, monitors and keeps score, and Feedback takes no labels.
+        Neurons can still be added, promoted, relabelled and removed. It is no error to freeze twice.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def UnfreezeModel(self, request, context):
+        """Lets a model learn again. It is no error if it was not frozen.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -153,6 +214,31 @@ def add_ModelServiceServicer_to_server(servicer, server):
                     request_deserializer=voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsRequest.FromString,
                     response_serializer=voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsResponse.SerializeToString,
             ),
+            'AddNeuron': grpc.unary_unary_rpc_method_handler(
+                    servicer.AddNeuron,
+                    request_deserializer=voronoid__proto_dot_v1_dot_models__pb2.AddNeuronRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_models__pb2.AddNeuronResponse.SerializeToString,
+            ),
+            'RelabelNeuron': grpc.unary_unary_rpc_method_handler(
+                    servicer.RelabelNeuron,
+                    request_deserializer=voronoid__proto_dot_v1_dot_models__pb2.RelabelNeuronRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_models__pb2.RelabelNeuronResponse.SerializeToString,
+            ),
+            'RemoveNeuron': grpc.unary_unary_rpc_method_handler(
+                    servicer.RemoveNeuron,
+                    request_deserializer=voronoid__proto_dot_v1_dot_models__pb2.RemoveNeuronRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_models__pb2.RemoveNeuronResponse.SerializeToString,
+            ),
+            'FreezeModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.FreezeModel,
+                    request_deserializer=voronoid__proto_dot_v1_dot_models__pb2.FreezeModelRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_models__pb2.FreezeModelResponse.SerializeToString,
+            ),
+            'UnfreezeModel': grpc.unary_unary_rpc_method_handler(
+                    servicer.UnfreezeModel,
+                    request_deserializer=voronoid__proto_dot_v1_dot_models__pb2.UnfreezeModelRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_models__pb2.UnfreezeModelResponse.SerializeToString,
+            ),
             'DownloadModel': grpc.unary_stream_rpc_method_handler(
                     servicer.DownloadModel,
                     request_deserializer=voronoid__proto_dot_v1_dot_models__pb2.DownloadModelRequest.FromString,
@@ -172,7 +258,7 @@ def add_ModelServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ModelService:
-    """Creates, describes, copies and deletes models. They are held in memory until the server stops.
+    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops.
     """
 
     @staticmethod
@@ -300,6 +386,141 @@ class ModelService:
             '/voronoid.v1.ModelService/GetNeurons',
             voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsRequest.SerializeToString,
             voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AddNeuron(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voronoid.v1.ModelService/AddNeuron',
+            voronoid__proto_dot_v1_dot_models__pb2.AddNeuronRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_models__pb2.AddNeuronResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RelabelNeuron(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voronoid.v1.ModelService/RelabelNeuron',
+            voronoid__proto_dot_v1_dot_models__pb2.RelabelNeuronRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_models__pb2.RelabelNeuronResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def RemoveNeuron(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voronoid.v1.ModelService/RemoveNeuron',
+            voronoid__proto_dot_v1_dot_models__pb2.RemoveNeuronRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_models__pb2.RemoveNeuronResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def FreezeModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voronoid.v1.ModelService/FreezeModel',
+            voronoid__proto_dot_v1_dot_models__pb2.FreezeModelRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_models__pb2.FreezeModelResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def UnfreezeModel(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voronoid.v1.ModelService/UnfreezeModel',
+            voronoid__proto_dot_v1_dot_models__pb2.UnfreezeModelRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_models__pb2.UnfreezeModelResponse.FromString,
             options,
             channel_credentials,
             insecure,

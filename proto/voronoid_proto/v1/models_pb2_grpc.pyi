@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ModelServiceStub:
-    """Creates, describes, copies and deletes models. They are held in memory until the server stops."""
+    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -40,9 +40,21 @@ class ModelServiceStub:
     ListModels: _grpc.UnaryUnaryMultiCallable[_models_pb2.ListModelsRequest, _models_pb2.ListModelsResponse]
     """Describes the models, a page at a time, in order of name."""
     DeleteModel: _grpc.UnaryUnaryMultiCallable[_models_pb2.DeleteModelRequest, _models_pb2.DeleteModelResponse]
-    """Deletes a model and its metrics. Batches that still wait for it get NOT_FOUND."""
+    """Deletes a model and its metrics. Batches that still wait for it, and its watchers, get NOT_FOUND."""
     GetNeurons: _grpc.UnaryStreamMultiCallable[_models_pb2.GetNeuronsRequest, _models_pb2.GetNeuronsResponse]
     """Reads all neurons as they were at one revision, in one or more parts of about 1 MiB."""
+    AddNeuron: _grpc.UnaryUnaryMultiCallable[_models_pb2.AddNeuronRequest, _models_pb2.AddNeuronResponse]
+    """Puts a neuron at a vector. In a full model, the least useful neuron gives way."""
+    RelabelNeuron: _grpc.UnaryUnaryMultiCallable[_models_pb2.RelabelNeuronRequest, _models_pb2.RelabelNeuronResponse]
+    """Changes a neuron's label. INVALID_ARGUMENT if no neuron has the id."""
+    RemoveNeuron: _grpc.UnaryUnaryMultiCallable[_models_pb2.RemoveNeuronRequest, _models_pb2.RemoveNeuronResponse]
+    """Removes a neuron. INVALID_ARGUMENT if none has the id, if it is the model's last, or for a som."""
+    FreezeModel: _grpc.UnaryUnaryMultiCallable[_models_pb2.FreezeModelRequest, _models_pb2.FreezeModelResponse]
+    """Stops learning. Learn then answers, monitors and keeps score, and Feedback takes no labels.
+    Neurons can still be added, promoted, relabelled and removed. It is no error to freeze twice.
+    """
+    UnfreezeModel: _grpc.UnaryUnaryMultiCallable[_models_pb2.UnfreezeModelRequest, _models_pb2.UnfreezeModelResponse]
+    """Lets a model learn again. It is no error if it was not frozen."""
     DownloadModel: _grpc.UnaryStreamMultiCallable[_models_pb2.DownloadModelRequest, _models_pb2.DownloadModelResponse]
     """Reads a model's whole state at one revision, as a model file in chunks of at most 1 MiB."""
     UploadModel: _grpc.StreamUnaryMultiCallable[_models_pb2.UploadModelRequest, _models_pb2.UploadModelResponse]
@@ -50,7 +62,7 @@ class ModelServiceStub:
 
 @_typing.type_check_only
 class ModelServiceAsyncStub(ModelServiceStub):
-    """Creates, describes, copies and deletes models. They are held in memory until the server stops."""
+    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateModel: _aio.UnaryUnaryMultiCallable[_models_pb2.CreateModelRequest, _models_pb2.CreateModelResponse]  # type: ignore[assignment]
@@ -60,16 +72,28 @@ class ModelServiceAsyncStub(ModelServiceStub):
     ListModels: _aio.UnaryUnaryMultiCallable[_models_pb2.ListModelsRequest, _models_pb2.ListModelsResponse]  # type: ignore[assignment]
     """Describes the models, a page at a time, in order of name."""
     DeleteModel: _aio.UnaryUnaryMultiCallable[_models_pb2.DeleteModelRequest, _models_pb2.DeleteModelResponse]  # type: ignore[assignment]
-    """Deletes a model and its metrics. Batches that still wait for it get NOT_FOUND."""
+    """Deletes a model and its metrics. Batches that still wait for it, and its watchers, get NOT_FOUND."""
     GetNeurons: _aio.UnaryStreamMultiCallable[_models_pb2.GetNeuronsRequest, _models_pb2.GetNeuronsResponse]  # type: ignore[assignment]
     """Reads all neurons as they were at one revision, in one or more parts of about 1 MiB."""
+    AddNeuron: _aio.UnaryUnaryMultiCallable[_models_pb2.AddNeuronRequest, _models_pb2.AddNeuronResponse]  # type: ignore[assignment]
+    """Puts a neuron at a vector. In a full model, the least useful neuron gives way."""
+    RelabelNeuron: _aio.UnaryUnaryMultiCallable[_models_pb2.RelabelNeuronRequest, _models_pb2.RelabelNeuronResponse]  # type: ignore[assignment]
+    """Changes a neuron's label. INVALID_ARGUMENT if no neuron has the id."""
+    RemoveNeuron: _aio.UnaryUnaryMultiCallable[_models_pb2.RemoveNeuronRequest, _models_pb2.RemoveNeuronResponse]  # type: ignore[assignment]
+    """Removes a neuron. INVALID_ARGUMENT if none has the id, if it is the model's last, or for a som."""
+    FreezeModel: _aio.UnaryUnaryMultiCallable[_models_pb2.FreezeModelRequest, _models_pb2.FreezeModelResponse]  # type: ignore[assignment]
+    """Stops learning. Learn then answers, monitors and keeps score, and Feedback takes no labels.
+    Neurons can still be added, promoted, relabelled and removed. It is no error to freeze twice.
+    """
+    UnfreezeModel: _aio.UnaryUnaryMultiCallable[_models_pb2.UnfreezeModelRequest, _models_pb2.UnfreezeModelResponse]  # type: ignore[assignment]
+    """Lets a model learn again. It is no error if it was not frozen."""
     DownloadModel: _aio.UnaryStreamMultiCallable[_models_pb2.DownloadModelRequest, _models_pb2.DownloadModelResponse]  # type: ignore[assignment]
     """Reads a model's whole state at one revision, as a model file in chunks of at most 1 MiB."""
     UploadModel: _aio.StreamUnaryMultiCallable[_models_pb2.UploadModelRequest, _models_pb2.UploadModelResponse]  # type: ignore[assignment]
     """Makes a model from a model file. Nothing changes until all of it has arrived and been checked."""
 
 class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Creates, describes, copies and deletes models. They are held in memory until the server stops."""
+    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops."""
 
     @_abc_1.abstractmethod
     def CreateModel(
@@ -101,7 +125,7 @@ class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _models_pb2.DeleteModelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_models_pb2.DeleteModelResponse, _abc.Awaitable[_models_pb2.DeleteModelResponse]]:
-        """Deletes a model and its metrics. Batches that still wait for it get NOT_FOUND."""
+        """Deletes a model and its metrics. Batches that still wait for it, and its watchers, get NOT_FOUND."""
 
     @_abc_1.abstractmethod
     def GetNeurons(
@@ -110,6 +134,48 @@ class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_models_pb2.GetNeuronsResponse], _abc.AsyncIterator[_models_pb2.GetNeuronsResponse]]:
         """Reads all neurons as they were at one revision, in one or more parts of about 1 MiB."""
+
+    @_abc_1.abstractmethod
+    def AddNeuron(
+        self,
+        request: _models_pb2.AddNeuronRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_models_pb2.AddNeuronResponse, _abc.Awaitable[_models_pb2.AddNeuronResponse]]:
+        """Puts a neuron at a vector. In a full model, the least useful neuron gives way."""
+
+    @_abc_1.abstractmethod
+    def RelabelNeuron(
+        self,
+        request: _models_pb2.RelabelNeuronRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_models_pb2.RelabelNeuronResponse, _abc.Awaitable[_models_pb2.RelabelNeuronResponse]]:
+        """Changes a neuron's label. INVALID_ARGUMENT if no neuron has the id."""
+
+    @_abc_1.abstractmethod
+    def RemoveNeuron(
+        self,
+        request: _models_pb2.RemoveNeuronRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_models_pb2.RemoveNeuronResponse, _abc.Awaitable[_models_pb2.RemoveNeuronResponse]]:
+        """Removes a neuron. INVALID_ARGUMENT if none has the id, if it is the model's last, or for a som."""
+
+    @_abc_1.abstractmethod
+    def FreezeModel(
+        self,
+        request: _models_pb2.FreezeModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_models_pb2.FreezeModelResponse, _abc.Awaitable[_models_pb2.FreezeModelResponse]]:
+        """Stops learning. Learn then answers, monitors and keeps score, and Feedback takes no labels.
+        Neurons can still be added, promoted, relabelled and removed. It is no error to freeze twice.
+        """
+
+    @_abc_1.abstractmethod
+    def UnfreezeModel(
+        self,
+        request: _models_pb2.UnfreezeModelRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_models_pb2.UnfreezeModelResponse, _abc.Awaitable[_models_pb2.UnfreezeModelResponse]]:
+        """Lets a model learn again. It is no error if it was not frozen."""
 
     @_abc_1.abstractmethod
     def DownloadModel(

@@ -22,10 +22,11 @@ _runtime_version.ValidateProtobufRuntimeVersion(
 _sym_db = _symbol_database.Default()
 
 
+from google.protobuf import timestamp_pb2 as google_dot_protobuf_dot_timestamp__pb2
 from voronoid_proto.v1 import common_pb2 as voronoid__proto_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"voronoid_proto/v1/monitoring.proto\x12\x0bvoronoid.v1\x1a\x1evoronoid_proto/v1/common.proto\"\xcd\x01\n\tCandidate\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0f\n\x07support\x18\x02 \x01(\x03\x12$\n\x06\x63\x65ntre\x18\x03 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12\x13\n\x0b\x65xample_ids\x18\x04 \x03(\t\x12\x12\n\nfirst_seen\x18\x05 \x01(\x03\x12\x11\n\tlast_seen\x18\x06 \x01(\x03\x12\x16\n\x0enearest_neuron\x18\x07 \x01(\x03\x12)\n\rnearest_label\x18\x08 \x01(\x0b\x32\x12.voronoid.v1.Label\"m\n\x05Shift\x12\x11\n\tneuron_id\x18\x01 \x01(\x03\x12!\n\x05label\x18\x02 \x01(\x0b\x32\x12.voronoid.v1.Label\x12\x17\n\x0freference_share\x18\x03 \x01(\x01\x12\x15\n\rcurrent_share\x18\x04 \x01(\x01\"\xd8\x01\n\x05\x44rift\x12\r\n\x05ready\x18\x01 \x01(\x08\x12\x10\n\x08\x64rifting\x18\x02 \x01(\x08\x12\x0e\n\x06\x65vents\x18\x03 \x01(\x03\x12.\n\x06scores\x18\x04 \x03(\x0b\x32\x1e.voronoid.v1.Drift.ScoresEntry\x12\x12\n\x05since\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12!\n\x05moved\x18\x06 \x03(\x0b\x32\x12.voronoid.v1.Shift\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x08\n\x06_since\"&\n\x15ListCandidatesRequest\x12\r\n\x05model\x18\x01 \x01(\t\"V\n\x16ListCandidatesResponse\x12*\n\ncandidates\x18\x01 \x03(\x0b\x32\x16.voronoid.v1.Candidate\x12\x10\n\x08revision\x18\x02 \x01(\x04\"a\n\x17PromoteCandidateRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x14\n\x0c\x63\x61ndidate_id\x18\x02 \x01(\x03\x12!\n\x05label\x18\x03 \x01(\x0b\x32\x12.voronoid.v1.Label\"i\n\x18PromoteCandidateResponse\x12\x11\n\tneuron_id\x18\x01 \x01(\x03\x12\x18\n\x0breplaced_id\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x08revision\x18\x03 \x01(\x04\x42\x0e\n\x0c_replaced_id\">\n\x17\x44ismissCandidateRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x14\n\x0c\x63\x61ndidate_id\x18\x02 \x01(\x03\",\n\x18\x44ismissCandidateResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\" \n\x0fGetDriftRequest\x12\r\n\x05model\x18\x01 \x01(\t\"G\n\x10GetDriftResponse\x12!\n\x05\x64rift\x18\x01 \x01(\x0b\x32\x12.voronoid.v1.Drift\x12\x10\n\x08revision\x18\x02 \x01(\x04\"\"\n\x11RebaselineRequest\x12\r\n\x05model\x18\x01 \x01(\t\"&\n\x12RebaselineResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\x32\xc8\x03\n\x11MonitoringService\x12Y\n\x0eListCandidates\x12\".voronoid.v1.ListCandidatesRequest\x1a#.voronoid.v1.ListCandidatesResponse\x12_\n\x10PromoteCandidate\x12$.voronoid.v1.PromoteCandidateRequest\x1a%.voronoid.v1.PromoteCandidateResponse\x12_\n\x10\x44ismissCandidate\x12$.voronoid.v1.DismissCandidateRequest\x1a%.voronoid.v1.DismissCandidateResponse\x12G\n\x08GetDrift\x12\x1c.voronoid.v1.GetDriftRequest\x1a\x1d.voronoid.v1.GetDriftResponse\x12M\n\nRebaseline\x12\x1e.voronoid.v1.RebaselineRequest\x1a\x1f.voronoid.v1.RebaselineResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\"voronoid_proto/v1/monitoring.proto\x12\x0bvoronoid.v1\x1a\x1fgoogle/protobuf/timestamp.proto\x1a\x1evoronoid_proto/v1/common.proto\"_\n\x0c\x46\x65\x61tureShift\x12\x0e\n\x04name\x18\x01 \x01(\tH\x00\x12\x10\n\x06\x63olumn\x18\x02 \x01(\x03H\x00\x12\x11\n\treference\x18\x03 \x01(\x01\x12\x0f\n\x07\x63urrent\x18\x04 \x01(\x01\x42\t\n\x07\x66\x65\x61ture\"\xfa\x01\n\tCandidate\x12\n\n\x02id\x18\x01 \x01(\x03\x12\x0f\n\x07support\x18\x02 \x01(\x03\x12$\n\x06\x63\x65ntre\x18\x03 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12\x13\n\x0b\x65xample_ids\x18\x04 \x03(\t\x12\x12\n\nfirst_seen\x18\x05 \x01(\x03\x12\x11\n\tlast_seen\x18\x06 \x01(\x03\x12\x16\n\x0enearest_neuron\x18\x07 \x01(\x03\x12)\n\rnearest_label\x18\x08 \x01(\x0b\x32\x12.voronoid.v1.Label\x12+\n\x08\x66\x65\x61tures\x18\t \x03(\x0b\x32\x19.voronoid.v1.FeatureShift\"m\n\x05Shift\x12\x11\n\tneuron_id\x18\x01 \x01(\x03\x12!\n\x05label\x18\x02 \x01(\x0b\x32\x12.voronoid.v1.Label\x12\x17\n\x0freference_share\x18\x03 \x01(\x01\x12\x15\n\rcurrent_share\x18\x04 \x01(\x01\"_\n\nLabelShift\x12!\n\x05label\x18\x01 \x01(\x0b\x32\x12.voronoid.v1.Label\x12\x17\n\x0freference_share\x18\x02 \x01(\x01\x12\x15\n\rcurrent_share\x18\x03 \x01(\x01\",\n\x06\x43hange\x12\x11\n\treference\x18\x01 \x01(\x01\x12\x0f\n\x07\x63urrent\x18\x02 \x01(\x01\"\xcf\x03\n\x05\x44rift\x12\r\n\x05ready\x18\x01 \x01(\x08\x12\x10\n\x08\x64rifting\x18\x02 \x01(\x08\x12\x0e\n\x06\x65vents\x18\x03 \x01(\x03\x12.\n\x06scores\x18\x04 \x03(\x0b\x32\x1e.voronoid.v1.Drift.ScoresEntry\x12\x12\n\x05since\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12!\n\x05moved\x18\x06 \x03(\x0b\x32\x12.voronoid.v1.Shift\x12\x1b\n\x0ejensen_shannon\x18\x07 \x01(\x01H\x01\x88\x01\x01\x12\x10\n\x03psi\x18\x08 \x01(\x01H\x02\x88\x01\x01\x12\x1b\n\x0e\x64istance_ratio\x18\t \x01(\x01H\x03\x88\x01\x01\x12%\n\x08\x61\x63\x63uracy\x18\n \x01(\x0b\x32\x13.voronoid.v1.Change\x12\'\n\x06labels\x18\x0b \x03(\x0b\x32\x17.voronoid.v1.LabelShift\x12+\n\x08\x66\x65\x61tures\x18\x0c \x03(\x0b\x32\x19.voronoid.v1.FeatureShift\x1a-\n\x0bScoresEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\r\n\x05value\x18\x02 \x01(\x01:\x02\x38\x01\x42\x08\n\x06_sinceB\x11\n\x0f_jensen_shannonB\x06\n\x04_psiB\x11\n\x0f_distance_ratio\"\xff\x01\n\x05\x45vent\x12\x10\n\x08sequence\x18\x01 \x01(\x03\x12$\n\x04kind\x18\x02 \x01(\x0e\x32\x16.voronoid.v1.EventKind\x12\x10\n\x08observed\x18\x03 \x01(\x03\x12\r\n\x05\x63\x61use\x18\x04 \x01(\t\x12\x16\n\tneuron_id\x18\x05 \x01(\x03H\x00\x88\x01\x01\x12\x19\n\x0c\x63\x61ndidate_id\x18\x06 \x01(\x03H\x01\x88\x01\x01\x12!\n\x05label\x18\x07 \x01(\x0b\x32\x12.voronoid.v1.Label\x12(\n\x04time\x18\x08 \x01(\x0b\x32\x1a.google.protobuf.TimestampB\x0c\n\n_neuron_idB\x0f\n\r_candidate_id\"N\n\tEventPage\x12\"\n\x06\x65vents\x18\x01 \x03(\x0b\x32\x12.voronoid.v1.Event\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x03\x12\x0e\n\x06missed\x18\x03 \x01(\x08\"&\n\x15ListCandidatesRequest\x12\r\n\x05model\x18\x01 \x01(\t\"V\n\x16ListCandidatesResponse\x12*\n\ncandidates\x18\x01 \x03(\x0b\x32\x16.voronoid.v1.Candidate\x12\x10\n\x08revision\x18\x02 \x01(\x04\"a\n\x17PromoteCandidateRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x14\n\x0c\x63\x61ndidate_id\x18\x02 \x01(\x03\x12!\n\x05label\x18\x03 \x01(\x0b\x32\x12.voronoid.v1.Label\"i\n\x18PromoteCandidateResponse\x12\x11\n\tneuron_id\x18\x01 \x01(\x03\x12\x18\n\x0breplaced_id\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12\x10\n\x08revision\x18\x03 \x01(\x04\x42\x0e\n\x0c_replaced_id\">\n\x17\x44ismissCandidateRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x14\n\x0c\x63\x61ndidate_id\x18\x02 \x01(\x03\",\n\x18\x44ismissCandidateResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\" \n\x0fGetDriftRequest\x12\r\n\x05model\x18\x01 \x01(\t\"G\n\x10GetDriftResponse\x12!\n\x05\x64rift\x18\x01 \x01(\x0b\x32\x12.voronoid.v1.Drift\x12\x10\n\x08revision\x18\x02 \x01(\x04\"\"\n\x11RebaselineRequest\x12\r\n\x05model\x18\x01 \x01(\t\"&\n\x12RebaselineResponse\x12\x10\n\x08revision\x18\x01 \x01(\x04\"k\n\x11ListEventsRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\r\n\x05\x61\x66ter\x18\x02 \x01(\x03\x12\x11\n\tpage_size\x18\x03 \x01(\r\x12%\n\x05kinds\x18\x04 \x03(\x0e\x32\x16.voronoid.v1.EventKind\"L\n\x12ListEventsResponse\x12$\n\x04page\x18\x01 \x01(\x0b\x32\x16.voronoid.v1.EventPage\x12\x10\n\x08revision\x18\x02 \x01(\x04\"s\n\x0cWatchRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x12\n\x05\x61\x66ter\x18\x02 \x01(\x03H\x00\x88\x01\x01\x12%\n\x05kinds\x18\x03 \x03(\x0e\x32\x16.voronoid.v1.EventKind\x12\x0f\n\x07history\x18\x04 \x01(\tB\x08\n\x06_after\"X\n\rWatchResponse\x12$\n\x04page\x18\x01 \x01(\x0b\x32\x16.voronoid.v1.EventPage\x12\x0f\n\x07history\x18\x02 \x01(\t\x12\x10\n\x08revision\x18\x03 \x01(\x04*\xbb\x01\n\tEventKind\x12\x1a\n\x16\x45VENT_KIND_UNSPECIFIED\x10\x00\x12\x1e\n\x1a\x45VENT_KIND_CANDIDATE_READY\x10\x01\x12\x1b\n\x17\x45VENT_KIND_NEURON_ADDED\x10\x02\x12\x1d\n\x19\x45VENT_KIND_NEURON_REMOVED\x10\x03\x12\x1a\n\x16\x45VENT_KIND_DRIFT_BEGAN\x10\x04\x12\x1a\n\x16\x45VENT_KIND_DRIFT_ENDED\x10\x05\x32\xd9\x04\n\x11MonitoringService\x12Y\n\x0eListCandidates\x12\".voronoid.v1.ListCandidatesRequest\x1a#.voronoid.v1.ListCandidatesResponse\x12_\n\x10PromoteCandidate\x12$.voronoid.v1.PromoteCandidateRequest\x1a%.voronoid.v1.PromoteCandidateResponse\x12_\n\x10\x44ismissCandidate\x12$.voronoid.v1.DismissCandidateRequest\x1a%.voronoid.v1.DismissCandidateResponse\x12G\n\x08GetDrift\x12\x1c.voronoid.v1.GetDriftRequest\x1a\x1d.voronoid.v1.GetDriftResponse\x12M\n\nRebaseline\x12\x1e.voronoid.v1.RebaselineRequest\x1a\x1f.voronoid.v1.RebaselineResponse\x12M\n\nListEvents\x12\x1e.voronoid.v1.ListEventsRequest\x1a\x1f.voronoid.v1.ListEventsResponse\x12@\n\x05Watch\x12\x19.voronoid.v1.WatchRequest\x1a\x1a.voronoid.v1.WatchResponse0\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -34,34 +35,54 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_DRIFT_SCORESENTRY']._loaded_options = None
   _globals['_DRIFT_SCORESENTRY']._serialized_options = b'8\001'
-  _globals['_CANDIDATE']._serialized_start=84
-  _globals['_CANDIDATE']._serialized_end=289
-  _globals['_SHIFT']._serialized_start=291
-  _globals['_SHIFT']._serialized_end=400
-  _globals['_DRIFT']._serialized_start=403
-  _globals['_DRIFT']._serialized_end=619
-  _globals['_DRIFT_SCORESENTRY']._serialized_start=564
-  _globals['_DRIFT_SCORESENTRY']._serialized_end=609
-  _globals['_LISTCANDIDATESREQUEST']._serialized_start=621
-  _globals['_LISTCANDIDATESREQUEST']._serialized_end=659
-  _globals['_LISTCANDIDATESRESPONSE']._serialized_start=661
-  _globals['_LISTCANDIDATESRESPONSE']._serialized_end=747
-  _globals['_PROMOTECANDIDATEREQUEST']._serialized_start=749
-  _globals['_PROMOTECANDIDATEREQUEST']._serialized_end=846
-  _globals['_PROMOTECANDIDATERESPONSE']._serialized_start=848
-  _globals['_PROMOTECANDIDATERESPONSE']._serialized_end=953
-  _globals['_DISMISSCANDIDATEREQUEST']._serialized_start=955
-  _globals['_DISMISSCANDIDATEREQUEST']._serialized_end=1017
-  _globals['_DISMISSCANDIDATERESPONSE']._serialized_start=1019
-  _globals['_DISMISSCANDIDATERESPONSE']._serialized_end=1063
-  _globals['_GETDRIFTREQUEST']._serialized_start=1065
-  _globals['_GETDRIFTREQUEST']._serialized_end=1097
-  _globals['_GETDRIFTRESPONSE']._serialized_start=1099
-  _globals['_GETDRIFTRESPONSE']._serialized_end=1170
-  _globals['_REBASELINEREQUEST']._serialized_start=1172
-  _globals['_REBASELINEREQUEST']._serialized_end=1206
-  _globals['_REBASELINERESPONSE']._serialized_start=1208
-  _globals['_REBASELINERESPONSE']._serialized_end=1246
-  _globals['_MONITORINGSERVICE']._serialized_start=1249
-  _globals['_MONITORINGSERVICE']._serialized_end=1705
+  _globals['_EVENTKIND']._serialized_start=2546
+  _globals['_EVENTKIND']._serialized_end=2733
+  _globals['_FEATURESHIFT']._serialized_start=116
+  _globals['_FEATURESHIFT']._serialized_end=211
+  _globals['_CANDIDATE']._serialized_start=214
+  _globals['_CANDIDATE']._serialized_end=464
+  _globals['_SHIFT']._serialized_start=466
+  _globals['_SHIFT']._serialized_end=575
+  _globals['_LABELSHIFT']._serialized_start=577
+  _globals['_LABELSHIFT']._serialized_end=672
+  _globals['_CHANGE']._serialized_start=674
+  _globals['_CHANGE']._serialized_end=718
+  _globals['_DRIFT']._serialized_start=721
+  _globals['_DRIFT']._serialized_end=1184
+  _globals['_DRIFT_SCORESENTRY']._serialized_start=1083
+  _globals['_DRIFT_SCORESENTRY']._serialized_end=1128
+  _globals['_EVENT']._serialized_start=1187
+  _globals['_EVENT']._serialized_end=1442
+  _globals['_EVENTPAGE']._serialized_start=1444
+  _globals['_EVENTPAGE']._serialized_end=1522
+  _globals['_LISTCANDIDATESREQUEST']._serialized_start=1524
+  _globals['_LISTCANDIDATESREQUEST']._serialized_end=1562
+  _globals['_LISTCANDIDATESRESPONSE']._serialized_start=1564
+  _globals['_LISTCANDIDATESRESPONSE']._serialized_end=1650
+  _globals['_PROMOTECANDIDATEREQUEST']._serialized_start=1652
+  _globals['_PROMOTECANDIDATEREQUEST']._serialized_end=1749
+  _globals['_PROMOTECANDIDATERESPONSE']._serialized_start=1751
+  _globals['_PROMOTECANDIDATERESPONSE']._serialized_end=1856
+  _globals['_DISMISSCANDIDATEREQUEST']._serialized_start=1858
+  _globals['_DISMISSCANDIDATEREQUEST']._serialized_end=1920
+  _globals['_DISMISSCANDIDATERESPONSE']._serialized_start=1922
+  _globals['_DISMISSCANDIDATERESPONSE']._serialized_end=1966
+  _globals['_GETDRIFTREQUEST']._serialized_start=1968
+  _globals['_GETDRIFTREQUEST']._serialized_end=2000
+  _globals['_GETDRIFTRESPONSE']._serialized_start=2002
+  _globals['_GETDRIFTRESPONSE']._serialized_end=2073
+  _globals['_REBASELINEREQUEST']._serialized_start=2075
+  _globals['_REBASELINEREQUEST']._serialized_end=2109
+  _globals['_REBASELINERESPONSE']._serialized_start=2111
+  _globals['_REBASELINERESPONSE']._serialized_end=2149
+  _globals['_LISTEVENTSREQUEST']._serialized_start=2151
+  _globals['_LISTEVENTSREQUEST']._serialized_end=2258
+  _globals['_LISTEVENTSRESPONSE']._serialized_start=2260
+  _globals['_LISTEVENTSRESPONSE']._serialized_end=2336
+  _globals['_WATCHREQUEST']._serialized_start=2338
+  _globals['_WATCHREQUEST']._serialized_end=2453
+  _globals['_WATCHRESPONSE']._serialized_start=2455
+  _globals['_WATCHRESPONSE']._serialized_end=2543
+  _globals['_MONITORINGSERVICE']._serialized_start=2736
+  _globals['_MONITORINGSERVICE']._serialized_end=3337
 # @@protoc_insertion_point(module_scope)

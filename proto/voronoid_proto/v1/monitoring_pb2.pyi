@@ -6,7 +6,9 @@ Reviewing what a model has noticed. common.proto has the conventions and the sta
 from collections import abc as _abc
 from google.protobuf import descriptor as _descriptor
 from google.protobuf import message as _message
+from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
+from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from voronoid_proto.v1 import common_pb2 as _common_pb2
 import builtins as _builtins
 import sys
@@ -18,6 +20,78 @@ else:
     from typing_extensions import TypeAlias as _TypeAlias, Never as _Never
 
 DESCRIPTOR: _descriptor.FileDescriptor
+
+class _EventKind:
+    ValueType = _typing.NewType("ValueType", _builtins.int)
+    V: _TypeAlias = ValueType  # noqa: Y015
+
+class _EventKindEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_EventKind.ValueType], _builtins.type):
+    DESCRIPTOR: _descriptor.EnumDescriptor
+    EVENT_KIND_UNSPECIFIED: _EventKind.ValueType  # 0
+    """Never sent, and refused in a request."""
+    EVENT_KIND_CANDIDATE_READY: _EventKind.ValueType  # 1
+    """A group of flagged inputs became a candidate. No event says when it merges or leaves the list."""
+    EVENT_KIND_NEURON_ADDED: _EventKind.ValueType  # 2
+    """The model has a new neuron."""
+    EVENT_KIND_NEURON_REMOVED: _EventKind.ValueType  # 3
+    """A neuron was removed, or gave way to a new one."""
+    EVENT_KIND_DRIFT_BEGAN: _EventKind.ValueType  # 4
+    """`drifting` became true."""
+    EVENT_KIND_DRIFT_ENDED: _EventKind.ValueType  # 5
+    """`drifting` became false."""
+
+class EventKind(_EventKind, metaclass=_EventKindEnumTypeWrapper):
+    """What happened."""
+
+EVENT_KIND_UNSPECIFIED: EventKind.ValueType  # 0
+"""Never sent, and refused in a request."""
+EVENT_KIND_CANDIDATE_READY: EventKind.ValueType  # 1
+"""A group of flagged inputs became a candidate. No event says when it merges or leaves the list."""
+EVENT_KIND_NEURON_ADDED: EventKind.ValueType  # 2
+"""The model has a new neuron."""
+EVENT_KIND_NEURON_REMOVED: EventKind.ValueType  # 3
+"""A neuron was removed, or gave way to a new one."""
+EVENT_KIND_DRIFT_BEGAN: EventKind.ValueType  # 4
+"""`drifting` became true."""
+EVENT_KIND_DRIFT_ENDED: EventKind.ValueType  # 5
+"""`drifting` became false."""
+Global___EventKind: _TypeAlias = EventKind  # noqa: Y015
+
+@_typing.final
+class FeatureShift(_message.Message):
+    """Two values of one feature, in the input's units."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    COLUMN_FIELD_NUMBER: _builtins.int
+    REFERENCE_FIELD_NUMBER: _builtins.int
+    CURRENT_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """If the model has `feature_names`."""
+    column: _builtins.int
+    """Otherwise its column, counted from 0."""
+    reference: _builtins.float
+    """The value that is compared with."""
+    current: _builtins.float
+    """The value that stands out."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+        column: _builtins.int = ...,
+        reference: _builtins.float = ...,
+        current: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "feature", b"feature", "name", b"name"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["column", b"column", "current", b"current", "feature", b"feature", "name", b"name", "reference", b"reference"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType_feature: _TypeAlias = _typing.Literal["name", "column"]  # noqa: Y015
+    _WhichOneofArgType_feature: _TypeAlias = _typing.Literal["feature", b"feature"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType_feature) -> _WhichOneofReturnType_feature | None: ...
+
+Global___FeatureShift: _TypeAlias = FeatureShift  # noqa: Y015
 
 @_typing.final
 class Candidate(_message.Message):
@@ -33,6 +107,7 @@ class Candidate(_message.Message):
     LAST_SEEN_FIELD_NUMBER: _builtins.int
     NEAREST_NEURON_FIELD_NUMBER: _builtins.int
     NEAREST_LABEL_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Never given to another candidate of the model."""
     support: _builtins.int
@@ -55,6 +130,12 @@ class Candidate(_message.Message):
     def nearest_label(self) -> _common_pb2.Label:
         """That neuron's label."""
 
+    @_builtins.property
+    def features(self) -> _containers.RepeatedCompositeFieldContainer[Global___FeatureShift]:
+        """Up to five features that set it apart, most telling first. `reference` is the nearest neuron's
+        value, and `current` the centre's.
+        """
+
     def __init__(
         self,
         *,
@@ -66,10 +147,11 @@ class Candidate(_message.Message):
         last_seen: _builtins.int = ...,
         nearest_neuron: _builtins.int = ...,
         nearest_label: _common_pb2.Label | None = ...,
+        features: _abc.Iterable[Global___FeatureShift] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["centre", b"centre", "nearest_label", b"nearest_label"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["centre", b"centre", "example_ids", b"example_ids", "first_seen", b"first_seen", "id", b"id", "last_seen", b"last_seen", "nearest_label", b"nearest_label", "nearest_neuron", b"nearest_neuron", "support", b"support"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["centre", b"centre", "example_ids", b"example_ids", "features", b"features", "first_seen", b"first_seen", "id", b"id", "last_seen", b"last_seen", "nearest_label", b"nearest_label", "nearest_neuron", b"nearest_neuron", "support", b"support"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -112,8 +194,69 @@ class Shift(_message.Message):
 Global___Shift: _TypeAlias = Shift  # noqa: Y015
 
 @_typing.final
+class LabelShift(_message.Message):
+    """The share of the traffic that went to frozen neurons with one label, then and now."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABEL_FIELD_NUMBER: _builtins.int
+    REFERENCE_SHARE_FIELD_NUMBER: _builtins.int
+    CURRENT_SHARE_FIELD_NUMBER: _builtins.int
+    reference_share: _builtins.float
+    """0 to 1, in the reference."""
+    current_share: _builtins.float
+    """0 to 1, in the latest window."""
+    @_builtins.property
+    def label(self) -> _common_pb2.Label:
+        """The label that they had when they were frozen."""
+
+    def __init__(
+        self,
+        *,
+        label: _common_pb2.Label | None = ...,
+        reference_share: _builtins.float = ...,
+        current_share: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["label", b"label"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["current_share", b"current_share", "label", b"label", "reference_share", b"reference_share"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LabelShift: _TypeAlias = LabelShift  # noqa: Y015
+
+@_typing.final
+class Change(_message.Message):
+    """A figure, then and now."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    REFERENCE_FIELD_NUMBER: _builtins.int
+    CURRENT_FIELD_NUMBER: _builtins.int
+    reference: _builtins.float
+    """In the reference."""
+    current: _builtins.float
+    """In the latest window."""
+    def __init__(
+        self,
+        *,
+        reference: _builtins.float = ...,
+        current: _builtins.float = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["current", b"current", "reference", b"reference"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Change: _TypeAlias = Change  # noqa: Y015
+
+@_typing.final
 class Drift(_message.Message):
-    """How the latest window of traffic compares with the reference."""
+    """How the latest window of traffic compares with the reference. Both are measured against frozen
+    neurons: a copy of some or all of the model's, taken when the reference began. Until it is ready,
+    only `events` is set.
+    """
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -143,23 +286,54 @@ class Drift(_message.Message):
     SCORES_FIELD_NUMBER: _builtins.int
     SINCE_FIELD_NUMBER: _builtins.int
     MOVED_FIELD_NUMBER: _builtins.int
+    JENSEN_SHANNON_FIELD_NUMBER: _builtins.int
+    PSI_FIELD_NUMBER: _builtins.int
+    DISTANCE_RATIO_FIELD_NUMBER: _builtins.int
+    ACCURACY_FIELD_NUMBER: _builtins.int
+    LABELS_FIELD_NUMBER: _builtins.int
+    FEATURES_FIELD_NUMBER: _builtins.int
     ready: _builtins.bool
     """False until the reference is complete. Not ready is not the same as fine."""
     drifting: _builtins.bool
-    """True from when a score passes 1 until it has been calm for a whole window."""
+    """True from when a score passes 1 until all have stayed below 0.75 for a while: the longer the
+    drift has lasted the longer, from three fifths of a window to four windows.
+    """
     events: _builtins.int
     """How many times drift has begun. Rebaseline does not reset it."""
     since: _builtins.int
     """The model's `observed` count when the present drift began; unset while not drifting."""
+    jensen_shannon: _builtins.float
+    """The Jensen-Shannon divergence of the mix of winners, in bits: 0 to 1."""
+    psi: _builtins.float
+    """The population stability index of that mix, less what sampling alone adds: 0 or more."""
+    distance_ratio: _builtins.float
+    """The typical distance to the nearest frozen neuron, as a multiple of that in the reference."""
     @_builtins.property
     def scores(self) -> _containers.ScalarMap[_builtins.str, _builtins.float]:
-        """By signal, as a multiple of its alarm threshold; empty until ready. The signal "winners" is
-        the mix of winners among frozen neurons.
+        """By signal, as a multiple of its alarm threshold; empty until ready.
+          "winners"      the mix of winners among the frozen neurons
+          "cell"         a rise in the traffic of one of them
+          "activation"   inputs lie further from them, or nearer
+          "correlation"  noise, or a broken relation between features
+          "features"     a shift in one feature
+          "accuracy"     more wrong answers; absent unless enough labels arrive
         """
 
     @_builtins.property
     def moved(self) -> _containers.RepeatedCompositeFieldContainer[Global___Shift]:
-        """Up to five neurons whose share changed most, largest change first."""
+        """Up to five neurons whose share changed by more than chance, largest change first."""
+
+    @_builtins.property
+    def accuracy(self) -> Global___Change:
+        """The share of answers that were right. Unset unless the reference and the window have 20 labels each."""
+
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedCompositeFieldContainer[Global___LabelShift]:
+        """Up to five labels whose share changed by more than chance, largest change first."""
+
+    @_builtins.property
+    def features(self) -> _containers.RepeatedCompositeFieldContainer[Global___FeatureShift]:
+        """Up to five features whose mean changed by more than chance, largest first for its spread."""
 
     def __init__(
         self,
@@ -170,16 +344,134 @@ class Drift(_message.Message):
         scores: _abc.Mapping[_builtins.str, _builtins.float] | None = ...,
         since: _builtins.int | None = ...,
         moved: _abc.Iterable[Global___Shift] | None = ...,
+        jensen_shannon: _builtins.float | None = ...,
+        psi: _builtins.float | None = ...,
+        distance_ratio: _builtins.float | None = ...,
+        accuracy: Global___Change | None = ...,
+        labels: _abc.Iterable[Global___LabelShift] | None = ...,
+        features: _abc.Iterable[Global___FeatureShift] | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_since", b"_since", "since", b"since"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_distance_ratio", b"_distance_ratio", "_jensen_shannon", b"_jensen_shannon", "_psi", b"_psi", "_since", b"_since", "accuracy", b"accuracy", "distance_ratio", b"distance_ratio", "jensen_shannon", b"jensen_shannon", "psi", b"psi", "since", b"since"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_since", b"_since", "drifting", b"drifting", "events", b"events", "moved", b"moved", "ready", b"ready", "scores", b"scores", "since", b"since"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_distance_ratio", b"_distance_ratio", "_jensen_shannon", b"_jensen_shannon", "_psi", b"_psi", "_since", b"_since", "accuracy", b"accuracy", "distance_ratio", b"distance_ratio", "drifting", b"drifting", "events", b"events", "features", b"features", "jensen_shannon", b"jensen_shannon", "labels", b"labels", "moved", b"moved", "psi", b"psi", "ready", b"ready", "scores", b"scores", "since", b"since"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__distance_ratio: _TypeAlias = _typing.Literal["distance_ratio"]  # noqa: Y015
+    _WhichOneofArgType__distance_ratio: _TypeAlias = _typing.Literal["_distance_ratio", b"_distance_ratio"]  # noqa: Y015
+    _WhichOneofReturnType__jensen_shannon: _TypeAlias = _typing.Literal["jensen_shannon"]  # noqa: Y015
+    _WhichOneofArgType__jensen_shannon: _TypeAlias = _typing.Literal["_jensen_shannon", b"_jensen_shannon"]  # noqa: Y015
+    _WhichOneofReturnType__psi: _TypeAlias = _typing.Literal["psi"]  # noqa: Y015
+    _WhichOneofArgType__psi: _TypeAlias = _typing.Literal["_psi", b"_psi"]  # noqa: Y015
     _WhichOneofReturnType__since: _TypeAlias = _typing.Literal["since"]  # noqa: Y015
     _WhichOneofArgType__since: _TypeAlias = _typing.Literal["_since", b"_since"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__distance_ratio) -> _WhichOneofReturnType__distance_ratio | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__jensen_shannon) -> _WhichOneofReturnType__jensen_shannon | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__psi) -> _WhichOneofReturnType__psi | None: ...
+    @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__since) -> _WhichOneofReturnType__since | None: ...
 
 Global___Drift: _TypeAlias = Drift  # noqa: Y015
+
+@_typing.final
+class Event(_message.Message):
+    """Something that happened to a model."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    SEQUENCE_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    OBSERVED_FIELD_NUMBER: _builtins.int
+    CAUSE_FIELD_NUMBER: _builtins.int
+    NEURON_ID_FIELD_NUMBER: _builtins.int
+    CANDIDATE_ID_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    TIME_FIELD_NUMBER: _builtins.int
+    sequence: _builtins.int
+    """Counts the model's events from 1."""
+    kind: Global___EventKind.ValueType
+    """What happened."""
+    observed: _builtins.int
+    """The model's `observed` count at the time."""
+    cause: _builtins.str
+    """For the start of drift, the signal with the highest score. Otherwise "learning", "upkeep",
+    "promotion", "user", "traffic" or "rebaseline".
+    """
+    neuron_id: _builtins.int
+    """Set if a neuron was added or removed."""
+    candidate_id: _builtins.int
+    """Set if a candidate became ready."""
+    @_builtins.property
+    def label(self) -> _common_pb2.Label:
+        """The neuron's label, or the one that most of the candidate's inputs had, if any."""
+
+    @_builtins.property
+    def time(self) -> _timestamp_pb2.Timestamp:
+        """By the server's clock, when the call or the stream's message that caused it had been worked
+        through. Unset for an event that came in an uploaded file.
+        """
+
+    def __init__(
+        self,
+        *,
+        sequence: _builtins.int = ...,
+        kind: Global___EventKind.ValueType = ...,
+        observed: _builtins.int = ...,
+        cause: _builtins.str = ...,
+        neuron_id: _builtins.int | None = ...,
+        candidate_id: _builtins.int | None = ...,
+        label: _common_pb2.Label | None = ...,
+        time: _timestamp_pb2.Timestamp | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_candidate_id", b"_candidate_id", "_neuron_id", b"_neuron_id", "candidate_id", b"candidate_id", "label", b"label", "neuron_id", b"neuron_id", "time", b"time"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_candidate_id", b"_candidate_id", "_neuron_id", b"_neuron_id", "candidate_id", b"candidate_id", "cause", b"cause", "kind", b"kind", "label", b"label", "neuron_id", b"neuron_id", "observed", b"observed", "sequence", b"sequence", "time", b"time"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__candidate_id: _TypeAlias = _typing.Literal["candidate_id"]  # noqa: Y015
+    _WhichOneofArgType__candidate_id: _TypeAlias = _typing.Literal["_candidate_id", b"_candidate_id"]  # noqa: Y015
+    _WhichOneofReturnType__neuron_id: _TypeAlias = _typing.Literal["neuron_id"]  # noqa: Y015
+    _WhichOneofArgType__neuron_id: _TypeAlias = _typing.Literal["_neuron_id", b"_neuron_id"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__candidate_id) -> _WhichOneofReturnType__candidate_id | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__neuron_id) -> _WhichOneofReturnType__neuron_id | None: ...
+
+Global___Event: _TypeAlias = Event  # noqa: Y015
+
+@_typing.final
+class EventPage(_message.Message):
+    """Some of a model's events."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    EVENTS_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    MISSED_FIELD_NUMBER: _builtins.int
+    after: _builtins.int
+    """Where the next page begins. It passes over events of kinds that were not asked for, so after
+    the last page it is the model's `latest_event`.
+    """
+    missed: _builtins.bool
+    """Whether wanted events since the previous page may be lost. Read the model's state afresh."""
+    @_builtins.property
+    def events(self) -> _containers.RepeatedCompositeFieldContainer[Global___Event]:
+        """Oldest first."""
+
+    def __init__(
+        self,
+        *,
+        events: _abc.Iterable[Global___Event] | None = ...,
+        after: _builtins.int = ...,
+        missed: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "events", b"events", "missed", b"missed"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___EventPage: _TypeAlias = EventPage  # noqa: Y015
 
 @_typing.final
 class ListCandidatesRequest(_message.Message):
@@ -436,3 +728,144 @@ class RebaselineResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RebaselineResponse: _TypeAlias = RebaselineResponse  # noqa: Y015
+
+@_typing.final
+class ListEventsRequest(_message.Message):
+    """A page of events to read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    PAGE_SIZE_FIELD_NUMBER: _builtins.int
+    KINDS_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The model's name."""
+    after: _builtins.int
+    """Only events with a higher sequence number: 0 for the first page, and then the last page's
+    `after`. INVALID_ARGUMENT if it is above the model's `latest_event`.
+    """
+    page_size: _builtins.int
+    """The most events in the page. 0 means 100, and more than 1,000 means 1,000."""
+    @_builtins.property
+    def kinds(self) -> _containers.RepeatedScalarFieldContainer[Global___EventKind.ValueType]:
+        """Only events of these kinds. Empty means all."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        after: _builtins.int = ...,
+        page_size: _builtins.int = ...,
+        kinds: _abc.Iterable[Global___EventKind.ValueType] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["after", b"after", "kinds", b"kinds", "model", b"model", "page_size", b"page_size"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListEventsRequest: _TypeAlias = ListEventsRequest  # noqa: Y015
+
+@_typing.final
+class ListEventsResponse(_message.Message):
+    """A page of events."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    """The revision that was read."""
+    @_builtins.property
+    def page(self) -> Global___EventPage:
+        """It is the last if it has fewer events than were asked for."""
+
+    def __init__(
+        self,
+        *,
+        page: Global___EventPage | None = ...,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["page", b"page", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ListEventsResponse: _TypeAlias = ListEventsResponse  # noqa: Y015
+
+@_typing.final
+class WatchRequest(_message.Message):
+    """A model to watch."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    AFTER_FIELD_NUMBER: _builtins.int
+    KINDS_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The model's name."""
+    after: _builtins.int
+    """As in ListEventsRequest. Unset means only events from now on."""
+    history: _builtins.str
+    """When resuming, the last response's. If another model has taken the name since, `after` is
+    ignored, and the stream goes on as it would have without the break. Empty trusts `after`.
+    """
+    @_builtins.property
+    def kinds(self) -> _containers.RepeatedScalarFieldContainer[Global___EventKind.ValueType]:
+        """Only events of these kinds. Empty means all."""
+
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        after: _builtins.int | None = ...,
+        kinds: _abc.Iterable[Global___EventKind.ValueType] | None = ...,
+        history: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "after", b"after"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_after", b"_after", "after", b"after", "history", b"history", "kinds", b"kinds", "model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__after: _TypeAlias = _typing.Literal["after"]  # noqa: Y015
+    _WhichOneofArgType__after: _TypeAlias = _typing.Literal["_after", b"_after"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__after) -> _WhichOneofReturnType__after | None: ...
+
+Global___WatchRequest: _TypeAlias = WatchRequest  # noqa: Y015
+
+@_typing.final
+class WatchResponse(_message.Message):
+    """The next events."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PAGE_FIELD_NUMBER: _builtins.int
+    HISTORY_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    history: _builtins.str
+    """Names the run of sequence numbers that the page belongs to. It changes when another model takes
+    the name, as by an upload. The page then has `missed` set, and begins with what has happened to
+    the new model on this server, whose numbers may be lower.
+    """
+    revision: _builtins.int
+    """The revision that was read."""
+    @_builtins.property
+    def page(self) -> Global___EventPage:
+        """At most 1,000 events."""
+
+    def __init__(
+        self,
+        *,
+        page: Global___EventPage | None = ...,
+        history: _builtins.str = ...,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["page", b"page"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["history", b"history", "page", b"page", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WatchResponse: _TypeAlias = WatchResponse  # noqa: Y015

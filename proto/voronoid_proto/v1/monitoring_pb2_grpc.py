@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class MonitoringServiceStub:
-    """Candidates for new neurons, and drift.
+    """Candidates for new neurons, drift, and events.
     """
 
     def __init__(self, channel):
@@ -60,10 +60,20 @@ class MonitoringServiceStub:
                 request_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineRequest.SerializeToString,
                 response_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineResponse.FromString,
                 _registered_method=True)
+        self.ListEvents = channel.unary_unary(
+                '/voronoid.v1.MonitoringService/ListEvents',
+                request_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.ListEventsRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.ListEventsResponse.FromString,
+                _registered_method=True)
+        self.Watch = channel.unary_stream(
+                '/voronoid.v1.MonitoringService/Watch',
+                request_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.WatchRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.WatchResponse.FromString,
+                _registered_method=True)
 
 
 class MonitoringServiceServicer:
-    """Candidates for new neurons, and drift.
+    """Candidates for new neurons, drift, and events.
     """
 
     def ListCandidates(self, request, context):
@@ -102,6 +112,27 @@ class MonitoringServiceServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def ListEvents(self, request, context):
+        """Reads a model's events, oldest first, a page at a time. It keeps the latest 1,024 whose cause is
+        "learning" or "upkeep", and the latest 1,024 others.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def Watch(self, request, context):
+        """Sends a model's events as they happen, oldest first, in at most ten pages a second. The first
+        response comes without waiting for an event; each later one has events, or `missed` set.
+
+        It never ends with OK: NOT_FOUND means that the model was deleted, and UNAVAILABLE that the
+        server is stopping or the connection broke. To resume, call again with the last response's
+        `page.after` and `history`. Nothing is queued for a caller that reads slowly: it goes on from
+        the events that the model still keeps. The call counts as an open stream.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_MonitoringServiceServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -130,6 +161,16 @@ def add_MonitoringServiceServicer_to_server(servicer, server):
                     request_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineRequest.FromString,
                     response_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineResponse.SerializeToString,
             ),
+            'ListEvents': grpc.unary_unary_rpc_method_handler(
+                    servicer.ListEvents,
+                    request_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.ListEventsRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.ListEventsResponse.SerializeToString,
+            ),
+            'Watch': grpc.unary_stream_rpc_method_handler(
+                    servicer.Watch,
+                    request_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.WatchRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.WatchResponse.SerializeToString,
+            ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
             'voronoid.v1.MonitoringService', rpc_method_handlers)
@@ -139,7 +180,7 @@ def add_MonitoringServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class MonitoringService:
-    """Candidates for new neurons, and drift.
+    """Candidates for new neurons, drift, and events.
     """
 
     @staticmethod
@@ -267,6 +308,60 @@ class MonitoringService:
             '/voronoid.v1.MonitoringService/Rebaseline',
             voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineRequest.SerializeToString,
             voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def ListEvents(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voronoid.v1.MonitoringService/ListEvents',
+            voronoid__proto_dot_v1_dot_monitoring__pb2.ListEventsRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_monitoring__pb2.ListEventsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Watch(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/voronoid.v1.MonitoringService/Watch',
+            voronoid__proto_dot_v1_dot_monitoring__pb2.WatchRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_monitoring__pb2.WatchResponse.FromString,
             options,
             channel_credentials,
             insecure,

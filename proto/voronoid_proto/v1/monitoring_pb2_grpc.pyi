@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class MonitoringServiceStub:
-    """Candidates for new neurons, and drift."""
+    """Candidates for new neurons, drift, and events."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -45,10 +45,23 @@ class MonitoringServiceStub:
     """Takes the next vectors as the new normal. Any drift ends, and novelty and drift are not ready
     until they have seen enough of them.
     """
+    ListEvents: _grpc.UnaryUnaryMultiCallable[_monitoring_pb2.ListEventsRequest, _monitoring_pb2.ListEventsResponse]
+    """Reads a model's events, oldest first, a page at a time. It keeps the latest 1,024 whose cause is
+    "learning" or "upkeep", and the latest 1,024 others.
+    """
+    Watch: _grpc.UnaryStreamMultiCallable[_monitoring_pb2.WatchRequest, _monitoring_pb2.WatchResponse]
+    """Sends a model's events as they happen, oldest first, in at most ten pages a second. The first
+    response comes without waiting for an event; each later one has events, or `missed` set.
+
+    It never ends with OK: NOT_FOUND means that the model was deleted, and UNAVAILABLE that the
+    server is stopping or the connection broke. To resume, call again with the last response's
+    `page.after` and `history`. Nothing is queued for a caller that reads slowly: it goes on from
+    the events that the model still keeps. The call counts as an open stream.
+    """
 
 @_typing.type_check_only
 class MonitoringServiceAsyncStub(MonitoringServiceStub):
-    """Candidates for new neurons, and drift."""
+    """Candidates for new neurons, drift, and events."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListCandidates: _aio.UnaryUnaryMultiCallable[_monitoring_pb2.ListCandidatesRequest, _monitoring_pb2.ListCandidatesResponse]  # type: ignore[assignment]
@@ -63,9 +76,22 @@ class MonitoringServiceAsyncStub(MonitoringServiceStub):
     """Takes the next vectors as the new normal. Any drift ends, and novelty and drift are not ready
     until they have seen enough of them.
     """
+    ListEvents: _aio.UnaryUnaryMultiCallable[_monitoring_pb2.ListEventsRequest, _monitoring_pb2.ListEventsResponse]  # type: ignore[assignment]
+    """Reads a model's events, oldest first, a page at a time. It keeps the latest 1,024 whose cause is
+    "learning" or "upkeep", and the latest 1,024 others.
+    """
+    Watch: _aio.UnaryStreamMultiCallable[_monitoring_pb2.WatchRequest, _monitoring_pb2.WatchResponse]  # type: ignore[assignment]
+    """Sends a model's events as they happen, oldest first, in at most ten pages a second. The first
+    response comes without waiting for an event; each later one has events, or `missed` set.
+
+    It never ends with OK: NOT_FOUND means that the model was deleted, and UNAVAILABLE that the
+    server is stopping or the connection broke. To resume, call again with the last response's
+    `page.after` and `history`. Nothing is queued for a caller that reads slowly: it goes on from
+    the events that the model still keeps. The call counts as an open stream.
+    """
 
 class MonitoringServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Candidates for new neurons, and drift."""
+    """Candidates for new neurons, drift, and events."""
 
     @_abc_1.abstractmethod
     def ListCandidates(
@@ -107,6 +133,31 @@ class MonitoringServiceServicer(metaclass=_abc_1.ABCMeta):
     ) -> _typing.Union[_monitoring_pb2.RebaselineResponse, _abc.Awaitable[_monitoring_pb2.RebaselineResponse]]:
         """Takes the next vectors as the new normal. Any drift ends, and novelty and drift are not ready
         until they have seen enough of them.
+        """
+
+    @_abc_1.abstractmethod
+    def ListEvents(
+        self,
+        request: _monitoring_pb2.ListEventsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_monitoring_pb2.ListEventsResponse, _abc.Awaitable[_monitoring_pb2.ListEventsResponse]]:
+        """Reads a model's events, oldest first, a page at a time. It keeps the latest 1,024 whose cause is
+        "learning" or "upkeep", and the latest 1,024 others.
+        """
+
+    @_abc_1.abstractmethod
+    def Watch(
+        self,
+        request: _monitoring_pb2.WatchRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_monitoring_pb2.WatchResponse], _abc.AsyncIterator[_monitoring_pb2.WatchResponse]]:
+        """Sends a model's events as they happen, oldest first, in at most ten pages a second. The first
+        response comes without waiting for an event; each later one has events, or `missed` set.
+
+        It never ends with OK: NOT_FOUND means that the model was deleted, and UNAVAILABLE that the
+        server is stopping or the connection broke. To resume, call again with the last response's
+        `page.after` and `history`. Nothing is queued for a caller that reads slowly: it goes on from
+        the events that the model still keeps. The call counts as an open stream.
         """
 
 def add_MonitoringServiceServicer_to_server(servicer: MonitoringServiceServicer, server: _typing.Union[_grpc.Server, _aio.Server]) -> None: ...

@@ -40,6 +40,8 @@ class _FeedbackStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Feedba
     """The row has given way to newer ones. Nothing changed. The model remembers twice as many ids as
     it keeps rows.
     """
+    FEEDBACK_STATUS_FROZEN: _FeedbackStatus.ValueType  # 6
+    """The model is frozen, so it did not take the label. Nothing changed: send it again afterwards."""
 
 class FeedbackStatus(_FeedbackStatus, metaclass=_FeedbackStatusEnumTypeWrapper):
     """What Feedback did with an id."""
@@ -58,6 +60,8 @@ FEEDBACK_STATUS_EXPIRED: FeedbackStatus.ValueType  # 5
 """The row has given way to newer ones. Nothing changed. The model remembers twice as many ids as
 it keeps rows.
 """
+FEEDBACK_STATUS_FROZEN: FeedbackStatus.ValueType  # 6
+"""The model is frozen, so it did not take the label. Nothing changed: send it again afterwards."""
 Global___FeedbackStatus: _TypeAlias = FeedbackStatus  # noqa: Y015
 
 @_typing.final

@@ -85,7 +85,7 @@ class VectorServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Learn(self, request, context):
-        """Answers each row, then learns from it.
+        """Answers each row, then learns from it. A frozen model answers, monitors and keeps score only.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

@@ -40,7 +40,7 @@ class VectorServiceStub:
     Classify: _grpc.UnaryUnaryMultiCallable[_vectors_pb2.ClassifyRequest, _vectors_pb2.ClassifyResponse]
     """Answers and monitors each row. No neuron moves."""
     Learn: _grpc.UnaryUnaryMultiCallable[_vectors_pb2.LearnRequest, _vectors_pb2.LearnResponse]
-    """Answers each row, then learns from it."""
+    """Answers each row, then learns from it. A frozen model answers, monitors and keeps score only."""
     ClassifyStream: _grpc.StreamStreamMultiCallable[_vectors_pb2.ClassifyStreamRequest, _vectors_pb2.ClassifyStreamResponse]
     """Classify, for a stream of batches. It behaves as LearnStream does."""
     LearnStream: _grpc.StreamStreamMultiCallable[_vectors_pb2.LearnStreamRequest, _vectors_pb2.LearnStreamResponse]
@@ -70,7 +70,7 @@ class VectorServiceAsyncStub(VectorServiceStub):
     Classify: _aio.UnaryUnaryMultiCallable[_vectors_pb2.ClassifyRequest, _vectors_pb2.ClassifyResponse]  # type: ignore[assignment]
     """Answers and monitors each row. No neuron moves."""
     Learn: _aio.UnaryUnaryMultiCallable[_vectors_pb2.LearnRequest, _vectors_pb2.LearnResponse]  # type: ignore[assignment]
-    """Answers each row, then learns from it."""
+    """Answers each row, then learns from it. A frozen model answers, monitors and keeps score only."""
     ClassifyStream: _aio.StreamStreamMultiCallable[_vectors_pb2.ClassifyStreamRequest, _vectors_pb2.ClassifyStreamResponse]  # type: ignore[assignment]
     """Classify, for a stream of batches. It behaves as LearnStream does."""
     LearnStream: _aio.StreamStreamMultiCallable[_vectors_pb2.LearnStreamRequest, _vectors_pb2.LearnStreamResponse]  # type: ignore[assignment]
@@ -109,7 +109,7 @@ class VectorServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _vectors_pb2.LearnRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_vectors_pb2.LearnResponse, _abc.Awaitable[_vectors_pb2.LearnResponse]]:
-        """Answers each row, then learns from it."""
+        """Answers each row, then learns from it. A frozen model answers, monitors and keeps score only."""
 
     @_abc_1.abstractmethod
     def ClassifyStream(
