@@ -8,7 +8,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from voronoid import candidates, drift_report, editing, evaluation, events, model_file, novelty, starts
+from voronoid import candidates, drift, drift_report, editing, evaluation, events, model_file, novelty, starts
 from voronoid.allowed import FLAG, whole
 from voronoid.atomic import PathLike, replacing
 from voronoid.columns import as_ids
@@ -254,6 +254,10 @@ class Model:
         """Counts, wins and drift scores for a dashboard. Like `info`, this never waits."""
         wins = self._state.wins[: span(self._state.layer.book)].copy()
         return Readings(self.info(), wins, drift_report.report(self._state.watch, self._settings))
+
+    def rows_until_baseline_step(self) -> int:
+        """How many more observed rows until the slow one that begins or ends the drift reference. This never waits."""
+        return drift.rows_until_review(self._state.watch)
 
     def save(self, target: PathLike | BinaryIO) -> None:
         """Write the whole state to a path, which is replaced atomically, or to an open binary file."""

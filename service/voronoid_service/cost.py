@@ -3,7 +3,7 @@
 Work is estimated in products of the fast search, for the dearest rows that the settings allow.
 """
 
-from voronoid import ModelInfo
+from voronoid_service.registry import Served
 
 # Below both, a batch takes about as long as the hop to a thread would. The first also bounds what a row costs
 # whatever its width, which is most under the adaptive rule: about 2 microseconds.
@@ -19,10 +19,12 @@ _MONITORING_NEURONS = 128  # what monitoring a row costs, in neurons searched
 _ADAPTIVE_DISTANCES = 32  # a row's neighbours and the profiles of their labels, in exact distances
 
 
-def is_brief(info: ModelInfo, rows: int, learn: bool) -> bool:
-    settings = info.settings
-    if rows > BRIEF_ROWS:
+def is_brief(served: Served, rows: int, *, learn: bool, observe: bool) -> bool:
+    if rows > BRIEF_ROWS or not served.idle:  # what a busy model shows may be stale by the batch's turn
         return False
+    info, settings = served.info, served.info.settings
+    if observe and rows >= served.model.rows_until_baseline_step():
+        return False  # that row runs k-means++ and an eigendecomposition, or sets the thresholds
     if learn and settings.start == "pca" and info.neurons < settings.max_neurons:
         return False  # the row that fills the map runs an SVD
     searched, dear = info.neurons + _MONITORING_NEURONS, 0

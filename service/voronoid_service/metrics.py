@@ -41,7 +41,19 @@ _SERIES = [
     _Series("pending_vectors", "Vectors that are kept for feedback.", lambda r: r.info.pending),
     _Series("neurons", "Neurons in the model.", lambda r: r.info.neurons),
     _Series("candidates", "Candidates that wait for review.", lambda r: r.info.candidates),
-    _Series("drifting", "1 while traffic differs from the reference.", lambda r: r.drift.drifting),
+    _Series("frozen", "1 while learning is stopped.", lambda r: r.info.frozen),
+    _Series("events_total", "Events of every kind.", lambda r: r.info.latest_event),
+    _Series(
+        "drifting",
+        "1 while traffic differs from the reference; absent until drift is ready.",
+        lambda r: r.drift.drifting if r.drift.ready else None,  # a 0 would be read as "fine"
+    ),
+    _Series(
+        "drift_jensen_shannon",
+        "The Jensen-Shannon divergence of the mix of winners, 0 to 1.",
+        lambda r: r.drift.jensen_shannon,
+    ),
+    _Series("drift_psi", "The population stability index of the mix of winners.", lambda r: r.drift.psi),
     _Series("drift_events_total", "Times that drift has begun.", lambda r: r.drift.events),
 ]
 _LABELLED_SERIES = [

@@ -11,32 +11,41 @@ from voronoid import InvalidInput, Model
 from voronoid.errors import quoted
 from voronoid_proto.errors import ModelExists, ModelNotFound
 from voronoid_proto.limits import MAX_NAME_LENGTH
+from voronoid_service.bell import Bell
+from voronoid_service.timeline import Timeline
 
 T = TypeVar("T")
 
 _THREADS = 256  # started as needed; a model uses one at a time, so a long batch does not hold up other models
 
 
-def _not_found(name: str) -> ModelNotFound:
-    return ModelNotFound(f"no model is named {quoted(name)}")
-
-
 class Served:
     """A model under a name. Calls on it run one at a time, in the order they arrived."""
 
-    def __init__(self, name: str, model: Model, threads: ThreadPoolExecutor) -> None:
+    def __init__(self, name: str, model: Model, created: bool, threads: ThreadPoolExecutor) -> None:
         self.name = name
         self.model = model
+        self.info = model.info()
+        """As the last job left it."""
+        self.timeline = Timeline(start=0 if created else self.info.latest_event)
+        self.bell = Bell()
+        """Rung for new events, and when the model is replaced or deleted."""
         self.revision = 1
         self.deleted = False
         self._threads = threads
         self._waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
         self._busy = False
         self._guard = threading.Lock()
+        self._take_note()
+
+    @property
+    def idle(self) -> bool:
+        """Once true, it stays so until the event loop submits a job."""
+        return not self._busy
 
     def check_alive(self) -> None:
         if self.deleted:
-            raise _not_found(self.name)
+            raise ModelNotFound(f"the model {quoted(self.name)} was deleted")
 
     async def call(self, action: Callable[[Model], T], *, changes: bool = False, brief: bool = False) -> tuple[T, int]:
         """Return the action's result, and the revision after it."""
@@ -54,9 +63,9 @@ class Served:
 
         A `brief` job is not worth the hop to a thread: if the model is idle, it runs here and now.
         """
-        if brief and not self._busy:
+        if brief and self.idle:
             done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-            done.set_result(job())
+            done.set_result(self._run(job))
             return done
         outcome: Future[T] = Future()
         with self._guard:
@@ -75,12 +84,28 @@ class Served:
                 job, outcome = self._waiting.popleft()
             if outcome.set_running_or_notify_cancel():
                 try:
-                    outcome.set_result(job())
+                    outcome.set_result(self._run(job))
                 except Exception as error:
                     outcome.set_exception(error)
 
+    def _run(self, job: Callable[[], T]) -> T:
+        try:
+            return job()
+        finally:
+            self._take_note()
+
+    def _take_note(self) -> None:
+        self.info = self.model.info()
+        if self.info.latest_event != self.timeline.latest:
+            self.timeline.mark(self.model, self.info.latest_event)
+            self.bell.ring()
+
     async def replace(self, model: Model) -> None:
-        await self.call(lambda _: setattr(self, "model", model), changes=True, brief=True)
+        def take_over(_: Model) -> None:
+            self.model, self.timeline = model, Timeline(start=model.info().latest_event)
+            self.bell.ring()
+
+        await self.call(take_over, changes=True, brief=True)
 
 
 class Registry:
@@ -90,7 +115,7 @@ class Registry:
 
     def get(self, name: str) -> Served:
         if name not in self._models:
-            raise _not_found(name)
+            raise ModelNotFound(f"no model is named {quoted(name)}")
         return self._models[name]
 
     def all(self) -> list[Served]:
@@ -104,18 +129,23 @@ class Registry:
         if name in self._models and not replace:
             raise ModelExists(f"a model named {quoted(name)} already exists")
 
-    async def add(self, name: str, build: Callable[[], Model], replace: bool = False) -> Served:
+    async def add(
+        self, name: str, build: Callable[[], Model], replace: bool = False, *, created: bool = False
+    ) -> Served:
+        """`created` says that the model is new, so that the events it comes with have happened just now."""
         self.check_name(name, replace)
         model = await asyncio.get_running_loop().run_in_executor(self._threads, build)
         self.check_name(name, replace)  # another call may have taken it meanwhile
         if served := self._models.get(name):
             await served.replace(model)
             return served
-        self._models[name] = Served(name, model, self._threads)
+        self._models[name] = Served(name, model, created, self._threads)
         return self._models[name]
 
     def delete(self, name: str) -> None:
-        self.get(name).deleted = True
+        served = self.get(name)
+        served.deleted = True
+        served.bell.ring()
         del self._models[name]
 
     def close(self, seconds: float) -> bool:

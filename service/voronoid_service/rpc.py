@@ -3,7 +3,7 @@
 A servicer's methods take and return plain messages:
 
 - unary: `async def Call(request) -> response`
-- streamed response: an async generator of responses
+- streamed response: an async generator of responses, marked `@endless` if a stop should not wait for it
 - streamed request: `async def Call(requests: AsyncIterator) -> response`
 - both streamed: an async generator that takes the requests, and yields one response for each
 """
@@ -14,7 +14,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
 from contextlib import aclosing, contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -27,6 +27,12 @@ from voronoid_service.metrics import RequestMetrics
 
 log = logging.getLogger(__name__)
 Context = Any
+Act = TypeVar("Act", bound=Callable[..., Any])
+
+
+def endless(act: Act) -> Act:
+    vars(act)["endless"] = True
+    return act
 
 
 class Gate:
@@ -113,16 +119,20 @@ class _Method:
 
     async def unary_stream(self, data: bytes, context: Context) -> None:
         began = time.perf_counter()
-        with self._gate.stream():
+
+        async def send_all() -> None:
             async for response in self._act(self._parse(data)):
                 await context.write(response.SerializeToString())
+
+        with self._gate.stream() as stopping:
+            await (_unless_stopping(send_all(), stopping) if hasattr(self._act, "endless") else send_all())
         self._metrics.succeeded(self._name, time.perf_counter() - began)
 
     async def stream_stream(self, _: Any, context: Context) -> None:
         arrivals: deque[float] = deque()
 
         async def requests(stopping: asyncio.Future[None]) -> AsyncIterator[Message]:
-            while (data := await _read_unless_stopping(context, stopping)) is not grpc.aio.EOF:
+            while (data := await _unless_stopping(context.read(), stopping)) is not grpc.aio.EOF:
                 arrivals.append(time.perf_counter())
                 yield self._parse(data)
 
@@ -133,15 +143,15 @@ class _Method:
                     await context.write(response.SerializeToString())
 
 
-async def _read_unless_stopping(context: Context, stopping: asyncio.Future[None]) -> Any:
-    reading = asyncio.ensure_future(context.read())
+async def _unless_stopping(work: Awaitable[Any], stopping: asyncio.Future[None]) -> Any:
+    task = asyncio.ensure_future(work)
     try:
-        await asyncio.wait((reading, stopping), return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait((task, stopping), return_when=asyncio.FIRST_COMPLETED)
     finally:
-        reading.cancel()
+        task.cancel()
     if stopping.done():
         raise Unavailable("the server is stopping")
-    return reading.result()
+    return task.result()
 
 
 def bind(service: ServiceDescriptor, servicer: object, gate: Gate, metrics: RequestMetrics) -> grpc.GenericRpcHandler:

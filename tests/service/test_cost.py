@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from tests.service.support import PATIENCE, clusters, learn_request, vectors
-from voronoid import Model
+from voronoid import Model, drift
 from voronoid_proto.v1.common_pb2 import Labels
 from voronoid_proto.v1.vectors_pb2 import ClassifyRequest, FeedbackRequest
 from voronoid_service.registry import Registry
@@ -23,8 +23,9 @@ REQUESTS = {
 }
 
 
-def runs_on_the_loop(settings, verb, rows):
+def runs_on_the_loop(settings, verb, rows, observed=0):
     registry, model, threads = Registry(), Model(**settings), []
+    model.classify(X[:observed])
     method = getattr(model, verb)
 
     def watched(*arguments, **keywords):
@@ -71,3 +72,18 @@ def test_a_map_is_dear_only_when_it_learns():
 def test_a_map_that_waits_for_its_principal_components_learns_on_a_thread():
     assert not runs_on_the_loop({"kind": "som", "dim": 32, "start": "pca"}, "learn", 1)
     assert runs_on_the_loop({"kind": "som", "dim": 32, "start": "samples"}, "learn", 1)
+
+
+def test_only_the_batches_that_begin_and_end_the_drift_reference_get_a_thread(monkeypatch):
+    settings, steps = LAYER | {"baseline_size": 40}, []
+    model, review = Model(**settings), drift.review
+    with monkeypatch.context() as patch:
+        patch.setattr(drift, "review", lambda *arguments: (steps.append(model.info().observed), review(*arguments)))
+        model.classify(X)
+    assert len(steps) == 2
+    for step in steps:
+        assert runs_on_the_loop(settings, "classify", 2, observed=step - 3)
+        assert not runs_on_the_loop(settings, "classify", 3, observed=step - 3)
+        assert not runs_on_the_loop(settings, "learn", 3, observed=step - 3)
+        assert runs_on_the_loop(settings, "feedback", 3, observed=step - 3)
+        assert runs_on_the_loop(settings, "classify", 3, observed=step)

@@ -1,6 +1,7 @@
 """/metrics, as a scraper sees it."""
 
 import json
+import operator
 import re
 import shutil
 import subprocess
@@ -86,26 +87,45 @@ def test_a_slot_goes_on_counting_for_its_next_neuron(server, client):
     assert by_label(server, "voronoid_neuron_wins_total", "slot") == before
 
 
-def test_drift_has_no_score_until_it_is_ready_and_then_follows_the_model(server, client):
+def test_drift_shows_nothing_until_it_is_ready_and_then_follows_the_model(server, client):
     def scraped():
         return (
             by_label(server, "voronoid_ready", "part")["drift"],
-            metric(server, "voronoid_drifting", model="m"),
+            [sample.value for sample in server.samples("voronoid_drifting", model="m")],
             metric(server, "voronoid_drift_events_total", model="m"),
             by_label(server, "voronoid_drift_score", "signal"),
+            *(
+                sample.value
+                for name in ("jensen_shannon", "psi")
+                for sample in server.samples(f"voronoid_drift_{name}")
+            ),
         )
 
+    def reported():
+        return operator.attrgetter("scores", "jensen_shannon", "psi")(model.drift())
+
     model = client.create("m", "lvq", **QUICK)
-    assert scraped() == (0, 0, 0, {})
+    assert scraped() == (0, [], 0, {})
     assert by_label(server, "voronoid_ready", "part")["novelty"] == 0
     x, which = clusters(2000)
     model.learn(x, which)
-    assert scraped() == (1, 0, 0, model.drift().scores)
+    assert scraped() == (1, [0], 0, *reported())
     assert by_label(server, "voronoid_ready", "part")["novelty"] == 1
     model.classify(x[which == 0])
-    assert scraped() == (1, 1, 1, model.drift().scores)
+    assert scraped() == (1, [1], 1, *reported())
     model.rebaseline()
-    assert scraped() == (0, 0, 1, {})
+    assert scraped() == (0, [], 1, {})
+
+
+def test_events_are_counted_and_freezing_shows(server, client):
+    def scraped():
+        return [sample.value for name in ("events_total", "frozen") for sample in server.samples(f"voronoid_{name}")]
+
+    model = client.create("m", "kohonen", weights=[[0], [1]])
+    assert scraped() == [2, 0]
+    model.remove_neuron(0)
+    model.freeze()
+    assert scraped() == [3, 1]
 
 
 def test_a_deleted_model_has_no_series_and_its_successor_starts_afresh(server, client):

@@ -78,6 +78,8 @@ def test_the_revision_counts_changes_and_nothing_else(client, channel, model, st
         stub.Learn(learn_request(X[:0])),
         stub.Evaluate(EvaluateRequest(model="m", vectors=unknown)),
         monitoring.GetDrift(monitoring_pb2.GetDriftRequest(model="m")),
+        monitoring.ListEvents(monitoring_pb2.ListEventsRequest(model="m")),
+        next(monitoring.Watch(monitoring_pb2.WatchRequest(model="m"))),
         *models.GetNeurons(models_pb2.GetNeuronsRequest(name="m")),
         *models.DownloadModel(models_pb2.DownloadModelRequest(name="m")),
     ]
@@ -91,6 +93,36 @@ def test_the_revision_counts_changes_and_nothing_else(client, channel, model, st
     assert monitoring.Rebaseline(monitoring_pb2.RebaselineRequest(model="m")).revision == 7
     client.upload("m", io.BytesIO(file_of(model)), replace=True)
     assert revision() == 8
+
+    added = models.AddNeuron(models_pb2.AddNeuronRequest(name="m", weights=vectors(X[:1])))
+    neuron = {"name": "m", "neuron_id": added.neuron_id}
+    changes = [
+        added,
+        models.RelabelNeuron(models_pb2.RelabelNeuronRequest(**neuron)),
+        models.RemoveNeuron(models_pb2.RemoveNeuronRequest(**neuron)),
+        models.FreezeModel(models_pb2.FreezeModelRequest(name="m")),
+    ]
+    assert [response.revision for response in changes] == [9, 10, 11, 12]
+    assert stub.Learn(learn_request(X, observe=False)).revision == 12
+    assert models.UnfreezeModel(models_pb2.UnfreezeModelRequest(name="m")).revision == 13
+
+
+def test_pages_of_events_have_a_default_size_and_a_largest_one(client, channel):
+    client.create("m", "kohonen", weights=np.arange(1010)[:, None])
+    requests = (monitoring_pb2.ListEventsRequest(model="m", page_size=size) for size in (0, 5000))
+    assert [len(MonitoringServiceStub(channel).ListEvents(request).page.events) for request in requests] == [100, 1000]
+
+
+@pytest.mark.parametrize(
+    ("fields", "cause"),
+    [({"kinds": [0]}, "kinds has 0"), ({"kinds": [1, 77]}, "kinds has 77"), ({"after": -1}, "after")],
+)
+def test_a_bad_request_for_events_is_refused(channel, model, fields, cause):
+    monitoring = MonitoringServiceStub(channel)
+    with refused("INVALID_ARGUMENT", cause):
+        monitoring.ListEvents(monitoring_pb2.ListEventsRequest(model="m", **fields))
+    with refused("INVALID_ARGUMENT", cause):
+        next(monitoring.Watch(monitoring_pb2.WatchRequest(model="m", **fields)))
 
 
 def test_simultaneous_calls_take_turns_in_the_order_of_their_revisions(model, stub):

@@ -36,7 +36,7 @@ class ModelServicer:
         self._registry = registry
 
     async def CreateModel(self, request: pb.CreateModelRequest) -> pb.CreateModelResponse:
-        served = await self._registry.add(request.name, lambda: _build(request))
+        served = await self._registry.add(request.name, lambda: _build(request), created=True)
         log.info("created model %r", request.name)
         return pb.CreateModelResponse(model=_describe(served))
 
@@ -64,6 +64,30 @@ class ModelServicer:
             if start == 0:
                 part.settings.CopyFrom(reports.settings_message(info.settings))
             yield part
+
+    async def AddNeuron(self, request: pb.AddNeuronRequest) -> pb.AddNeuronResponse:
+        served, label = self._registry.get(request.name), reports.read_label(request.label)
+        weights = codec.read_vectors(request.weights, "weights")
+        done, revision = await served.call(lambda model: model.add_neuron(weights, label), changes=True)
+        return pb.AddNeuronResponse(neuron_id=done.neuron_id, replaced_id=done.replaced_id, revision=revision)
+
+    async def RelabelNeuron(self, request: pb.RelabelNeuronRequest) -> pb.RelabelNeuronResponse:
+        served, label = self._registry.get(request.name), reports.read_label(request.label)
+        _, revision = await served.call(lambda model: model.relabel_neuron(request.neuron_id, label), changes=True)
+        return pb.RelabelNeuronResponse(revision=revision)
+
+    async def RemoveNeuron(self, request: pb.RemoveNeuronRequest) -> pb.RemoveNeuronResponse:
+        served = self._registry.get(request.name)
+        _, revision = await served.call(lambda model: model.remove_neuron(request.neuron_id), changes=True)
+        return pb.RemoveNeuronResponse(revision=revision)
+
+    async def FreezeModel(self, request: pb.FreezeModelRequest) -> pb.FreezeModelResponse:
+        _, revision = await self._registry.get(request.name).call(Model.freeze, changes=True, brief=True)
+        return pb.FreezeModelResponse(revision=revision)
+
+    async def UnfreezeModel(self, request: pb.UnfreezeModelRequest) -> pb.UnfreezeModelResponse:
+        _, revision = await self._registry.get(request.name).call(Model.unfreeze, changes=True, brief=True)
+        return pb.UnfreezeModelResponse(revision=revision)
 
     async def DownloadModel(self, request: pb.DownloadModelRequest) -> AsyncIterator[pb.DownloadModelResponse]:
         file = io.BytesIO()

@@ -20,11 +20,16 @@ Request = pb.ClassifyRequest | pb.LearnRequest
 Response = pb.ClassifyResponse | pb.LearnResponse
 
 
+def _observes(request: Request) -> bool:
+    return request.observe or not request.HasField("observe")
+
+
 def _is_brief(served: Served, requests: Sequence[Request]) -> bool:
     rows = sum(request.vectors.rows for request in requests)
     if max(rows, len(requests)) > cost.BRIEF_ROWS:
         return False
-    return cost.is_brief(served.model.info(), rows, learn=isinstance(requests[0], pb.LearnRequest))
+    learn = isinstance(requests[0], pb.LearnRequest)
+    return cost.is_brief(served, rows, learn=learn, observe=any(map(_observes, requests)))
 
 
 def _vectors(request: Request | pb.EvaluateRequest) -> NDArray[np.float32]:
@@ -47,13 +52,12 @@ def _repeat_request_id(request: Request | pb.FeedbackRequest, response: Response
 def _answer(served: Served, request: Request, response: Response) -> None:
     """Take one batch, in the model's turn."""
     _repeat_request_id(request, response)
-    x, ids = _vectors(request), request.ids[:] or None
-    observe = request.observe or not request.HasField("observe")
+    x, ids, observe = _vectors(request), request.ids[:] or None, _observes(request)
     if isinstance(request, pb.LearnRequest):
         answers = served.model.learn(x, _labels(request, len(x)), ids=ids, observe=observe)
     else:
         answers = served.model.classify(x, ids=ids, observe=observe)
-    served.revision += len(x) > 0 and (observe or isinstance(request, pb.LearnRequest))
+    served.revision += len(x) > 0 and (observe or (isinstance(request, pb.LearnRequest) and not served.info.frozen))
     response.revision = served.revision
     codec.put_answers(response.answers, answers)
 
@@ -157,7 +161,7 @@ class VectorServicer:
 
     async def Feedback(self, request: pb.FeedbackRequest) -> pb.FeedbackResponse:
         served = self._registry.get(request.model)
-        brief = cost.is_brief(served.model.info(), len(request.ids), learn=True)
+        brief = cost.is_brief(served, len(request.ids), learn=True, observe=False)
         response, _ = await served.call(lambda _: _take_feedback(served, request), brief=brief)
         return response
 
