@@ -40,6 +40,7 @@ def test_the_list_has_the_models_of_every_page(client):
         {"upkeep": False, "kind": "kohonen", "start": "random", "update_every": 5},
         {"grid": np.array([2, 3]), "kind": "som", "toroidal": True, "radius": 2, "min_radius": 0, "half_life": 9},
         {"weights": np.eye(2), "kind": "som", "grid": [1, 2]},
+        {"growth": "auto"},
         {"learn_novel": True, "flag_rate": np.float32(0.1), "metric": None},
     ],
     ids=lambda settings: next(iter(settings)),
@@ -94,6 +95,13 @@ def test_a_handle_follows_its_name_to_a_model_of_another_width(client):
     assert handle.classify([[1, 2, 3]]).activation.tolist() == [1]
     with pytest.raises(InvalidInput, match="dim is 3"):
         handle.classify([[1, 2]])
+
+
+def test_a_new_neuron_is_checked_against_the_model_that_has_the_name_now(client):
+    handle = client.create("m", "kohonen", dim=2)
+    client.upload("m", io.BytesIO(file_of(Model("kohonen", dim=3))), replace=True)
+    handle.add_neuron([1, 2, 3])
+    assert handle.weights.tolist() == [[1, 2, 3]]
 
 
 def test_a_large_batch_is_checked_against_the_model_that_has_the_name_now(client):

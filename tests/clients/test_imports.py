@@ -40,6 +40,7 @@ with Client(sys.argv[1]) as client:
     model = client.create("m", "lvq", weights=[[1]], weight_labels=["a"])
     model.learn([[2]], ["b"]).label, list(model.stream([[[3]]])), model.neurons(), model.drift(), model.candidates()
     model.feedback(["id"], ["a"]), model.evaluate([[1]], ["a"]).confusion, model.relevances()
+    model.add_neuron([5]), model.events(), next(model.watch(0))
     client.create("map", "som", dim=1).map()
 print("numba" in sys.modules)
 """

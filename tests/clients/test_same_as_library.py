@@ -16,7 +16,7 @@ from tests.service.support import (
     strangers,
     with_gaps,
 )
-from voronoid import InvalidInput, Model, Status
+from voronoid import EventKind, InvalidInput, Model, Status
 from voronoid.settings import RULES
 from voronoid_client import Client, RemoteModel
 
@@ -51,7 +51,7 @@ def plain(candidate):
 
 
 def test_a_remote_model_has_the_verbs_of_a_local_one():
-    in_process_only = {"load", "readings", "fit"}
+    in_process_only = {"load", "readings", "rows_until_baseline_step", "fit"}
     assert {name for name in vars(Model) if name[0] != "_"} - in_process_only <= set(vars(RemoteModel))
 
 
@@ -81,9 +81,10 @@ def test_every_method_from_its_first_row_to_a_copy(client, settings, allow_missi
     ids, late = range(0, 700, 3), ["a", "b"] * 117
     statuses = remote.feedback(ids, late)
     assert statuses == local.feedback(ids, late)
-    assert set(statuses) == set(Status)
+    assert set(statuses) == set(Status) - {Status.FROZEN}
     assert remote.evaluate(x, labels) == local.evaluate(x, labels)
     assert remote.relevances() == local.relevances()
+    assert remote.events(limit=1000) == local.events(limit=1000)
     assert remote.info() == local.info()
 
     copy = client.upload("copy", io.BytesIO(file_of(remote)))
@@ -284,6 +285,66 @@ def test_drift_and_a_new_baseline(client):
     assert state_of(remote) == state_of(local)
 
 
+@pytest.mark.parametrize("names", [None, ["", *"bcdefgh"]], ids=["columns", "names"])
+@pytest.mark.parametrize("labelled", [LABELS["text"], LABELS["numbers"]], ids=["text", "numbers"])
+def test_reports_that_have_every_detail(client, labelled, names):
+    remote, local = twins(client, kind="lvq", feature_names=names, **QUICK)
+    x, which = clusters(2000)
+    for model in (remote, local):
+        model.learn(x, labelled(which))
+        model.classify(strangers(30, at=40))
+        model.learn(x[which == 0][:200], labelled(which[:200]))
+    assert all(vars(local.drift()).values())
+    assert remote.drift() == local.drift()
+    assert local.candidates()[0].features
+    assert list(map(plain, remote.candidates())) == list(map(plain, local.candidates()))
+
+
+@pytest.mark.parametrize("most", [4, 10], ids=["full", "with room"])
+@pytest.mark.parametrize("label", ["new", "", 0, None])
+def test_editing_neurons(client, label, most):
+    remote, local = twins(client, kind="kohonen", weights=np.eye(4), max_neurons=most)
+    assert remote.add_neuron([1, 2, 3, 4], label) == local.add_neuron([1, 2, 3, 4], label)
+    first, second = local.neuron_ids[:2]
+    for model in (remote, local):
+        model.relabel_neuron(first, label)
+        model.relabel_neuron(4, None)
+        model.remove_neuron(second)
+    assert remote.events() == local.events()
+    assert state_of(remote) == state_of(local)
+
+
+def test_freezing(client):
+    remote, local = twins(client, kind="lvq", **QUICK)
+    x, which = clusters(300)
+    for model in (remote, local):
+        model.learn(x[:100], which[:100])
+        model.freeze()
+    assert_same_answers([remote.learn(x, ids=range(300))], local.learn(x, ids=range(300)))
+    assert remote.feedback([0], [1]) == local.feedback([0], [1]) == [Status.FROZEN]
+    assert remote.info() == local.info()
+    remote.unfreeze()
+    local.unfreeze()
+    assert remote.feedback([0], [1]) == local.feedback([0], [1]) == [Status.LEARNED]
+    assert state_of(remote) == state_of(local)
+
+
+@pytest.mark.parametrize("kinds", [None, [], "neuron_added", [EventKind.DRIFT_BEGAN, "candidate_ready"]], ids=str)
+def test_automatic_growth_and_its_events_page_by_page(client, kinds):
+    remote, local = twins(client, kind="kohonen", neurons=4, growth="auto", **QUICK)
+    for model in (remote, local):
+        model.learn(np.r_[clusters(3000)[0], strangers(100, at=40)])
+        model.rebaseline()
+        model.remove_neuron(model.neuron_ids[0])
+    assert {event.kind for event in local.events().events} == set(EventKind)
+    after = 0
+    while (page := local.events(after, limit=2, kinds=kinds)).events:
+        assert remote.events(after, limit=2, kinds=kinds) == page
+        after = page.after
+    assert remote.events(after, kinds=kinds) == page
+    assert state_of(remote) == state_of(local)
+
+
 def test_a_model_goes_on_unchanged_after_an_upload_and_a_download(client, tmp_path):
     local, path = Model("lvq", **QUICK), tmp_path / "model.npz"
     local.learn(*clusters(700))
@@ -354,6 +415,21 @@ def test_a_row_that_is_bad_even_where_values_may_be_missing(client, values, caus
         pytest.param(lambda model: model.map(), id="map"),
         pytest.param(lambda model: model.promote(123, "a"), id="promote"),
         pytest.param(lambda model: model.dismiss(123), id="dismiss"),
+        pytest.param(lambda model: model.dismiss(-1), id="dismiss an impossible id"),
+        pytest.param(lambda model: model.add_neuron([1, 2, 3]), id="neuron width"),
+        pytest.param(lambda model: model.add_neuron([[1, 2], [3, 4]]), id="two neurons"),
+        pytest.param(lambda model: model.add_neuron([1, np.nan]), id="neuron with a gap"),
+        pytest.param(lambda model: model.add_neuron([1, 2], 7), id="neuron with another kind of label"),
+        pytest.param(lambda model: model.add_neuron([1, 2], 1.5), id="neuron label type"),
+        pytest.param(lambda model: model.relabel_neuron(123, "a"), id="relabel"),
+        pytest.param(lambda model: model.relabel_neuron("0", "a"), id="relabel an impossible id"),
+        pytest.param(lambda model: model.relabel_neuron(0, 7), id="relabel with another kind"),
+        pytest.param(lambda model: model.remove_neuron(0), id="remove the last"),
+        pytest.param(lambda model: model.remove_neuron(2**63), id="remove an impossible id"),
+        pytest.param(lambda model: model.events(2), id="events to come"),
+        pytest.param(lambda model: model.events(-1), id="events before the first"),
+        pytest.param(lambda model: model.events(limit=1001), id="too many events"),
+        pytest.param(lambda model: model.events(kinds=["drift"]), id="kind of event"),
     ],
 )
 def test_errors_read_the_same(client, misuse):

@@ -41,6 +41,7 @@ class _Demo:
         print(
             f"\n   Live accuracy from /metrics: {correct / judged:.1%}. Each digit was answered before it was learned."
         )
+        settled = self._model.info().latest_event
         print(f"\n2. The labels stop, and {HELD_BACK}s begin to arrive.")
         self._stream(arrival, learn=False)
         print("\n3. The flagged inputs have gathered into candidates.")
@@ -48,13 +49,19 @@ class _Demo:
             self._review(candidates[0])
         print(f"\n4. More unlabelled digits. The {HELD_BACK}s are now recognised.")
         self._stream(afterwards, learn=False)
-        print("\n5. From /metrics:\n")
+        print("\n5. Events since the labels stopped. Candidates may merge, or be covered by a new neuron.\n")
+        for event in self._model.events(settled).events:
+            subject = event.candidate_id or event.neuron_id
+            print(
+                f"   at vector {event.observed}: {event.kind} ({event.cause})" + (f", id {subject}" if subject else "")
+            )
+        print("\n6. From /metrics:\n")
         for line in self._server.metrics_text().splitlines():
             if 'model="digits"' in line and ("slot=" not in line or 'slot="0"' in line):
                 print(f"   {line}")
 
     def _stream(self, rows: Rows, learn: bool) -> None:
-        print(f"\n   vectors  accuracy  flagged  {HELD_BACK}s right  {HELD_BACK}s flagged  drift score (alarm above 1)")
+        print(f"\n   vectors  accuracy  flagged  {HELD_BACK}s right  {HELD_BACK}s flagged  drift (alarm above 1)")
         parts = np.array_split(rows, round(len(rows) / _BATCH_ROWS))
         printed = threading.Semaphore()
 
@@ -70,9 +77,10 @@ class _Demo:
     def _report(self, answers: Answers, truth: Rows) -> None:
         right, new = answers.label == truth, truth == HELD_BACK
         new_right, new_flagged = (f"{rows[new].mean():.0%}" if new.any() else "-" for rows in (right, answers.novel))
-        vectors, score = self._metric("voronoid_vectors_total"), self._metric("voronoid_drift_score")
-        state = " drifting" if self._metric("voronoid_drifting") else ""
-        drift = "not ready" if score is None else f"{score:.2f}{state}"
+        vectors, scores = self._metric("voronoid_vectors_total"), self._server.samples("voronoid_drift_score")
+        top = max(scores, key=lambda score: score.value, default=None)
+        state = ", drifting" if self._metric("voronoid_drifting") else ""
+        drift = "not ready" if top is None else f"{top.value:.2f} {top.labels['signal']}{state}"
         shares = f"{right.mean():8.0%}  {answers.novel.mean():7.0%}  {new_right:>8}  {new_flagged:>10}"
         print(f"   {vectors:7.0f}  {shares}  {drift}")
 

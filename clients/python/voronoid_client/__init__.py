@@ -4,6 +4,7 @@ from voronoid import InvalidInput
 from voronoid_client.client import Client
 from voronoid_client.remote import RemoteModel
 from voronoid_client.streaming import Acknowledged, AnswerStream
+from voronoid_client.watching import EventStream
 from voronoid_proto.errors import DeadlineExceeded, LimitReached, ModelExists, ModelNotFound, ServiceError, Unavailable
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "AnswerStream",
     "Client",
     "DeadlineExceeded",
+    "EventStream",
     "InvalidInput",
     "LimitReached",
     "ModelExists",

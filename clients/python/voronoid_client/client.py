@@ -27,7 +27,7 @@ def _text(name: Any) -> str:
 class Client:
     """Connects on first use, and can be shared between threads.
 
-    `timeout` is the most seconds that a call may take; by default there is no limit. It does not apply to `stream`.
+    `timeout` is the most seconds that any call but `stream` and `watch` may take; by default there is no limit.
     """
 
     def __init__(self, address: str = "127.0.0.1:50051", *, timeout: float | None = None) -> None:

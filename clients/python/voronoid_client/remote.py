@@ -1,9 +1,10 @@
 """A model on a server."""
 
 import itertools
+import math
 import os
-from collections.abc import Iterable
-from typing import Any, BinaryIO
+from collections.abc import Callable, Iterable
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,6 +14,8 @@ from voronoid import (
     Candidate,
     Drift,
     Evaluation,
+    EventKind,
+    EventPage,
     InvalidInput,
     MapTables,
     ModelInfo,
@@ -21,28 +24,44 @@ from voronoid import (
     Settings,
     Status,
 )
+from voronoid.allowed import number
 from voronoid.atomic import PathLike, replacing
 from voronoid.columns import is_whole
 from voronoid.errors import quoted
+from voronoid.event_queries import MAX_PAGE, as_event_query
 from voronoid.labels import Label, as_labels
 from voronoid.maps import map_tables
+from voronoid.vectors import as_weights
 from voronoid_client.connection import Connection
 from voronoid_client.requests import Outgoing, Request, feedback_requests, unpack_batch
 from voronoid_client.streaming import AnswerStream
+from voronoid_client.watching import EventStream
 from voronoid_proto import codec, reports
-from voronoid_proto.v1 import models_pb2, monitoring_pb2, vectors_pb2
+from voronoid_proto.v1 import common_pb2, models_pb2, monitoring_pb2, vectors_pb2
+
+T = TypeVar("T")
 
 _IN_FLIGHT = 4
+_FATES = {"candidate": "promoted, dismissed, merged or forgotten", "neuron": "removed or replaced"}
 
 
-def _candidate_id(value: Any) -> int:
+def _id(thing: str, value: Any) -> int:
+    """An id that the wire cannot carry is refused here, in the library's words."""
     if not (is_whole(type(value)) and 0 <= value < 2**63):
-        raise InvalidInput(f"no candidate has id {quoted(value)}")
+        raise InvalidInput(f"no {thing} has id {quoted(value)}; it may have been {_FATES[thing]}")
     return int(value)
 
 
+def _label(label: Label | None) -> common_pb2.Label:
+    column = as_labels([label], 1, "label")
+    return reports.label_message(column.decode()[0] if column else None)
+
+
 class RemoteModel:
-    """Has the verbs of `voronoid.Model`, which documents them, except `fit`; and `stream`. Get one from a `Client`."""
+    """Has the verbs of `voronoid.Model`, which documents them, except `fit`; and `stream` and `watch`.
+
+    Get one from a `Client`.
+    """
 
     def __init__(self, connection: Connection, name: str, settings: Settings) -> None:
         self.name = name
@@ -91,14 +110,18 @@ class RemoteModel:
         self._settings = self.info().settings
         return self._settings
 
-    def _checked(self, x: Any, labels: Any = None, ids: Any = None) -> Outgoing:
+    def _with_settings(self, check: Callable[[Settings], T]) -> T:
+        """A refusal stands only if the settings are still the model's."""
         settings = self._settings
         try:
-            return Outgoing(settings, x, labels, ids)
+            return check(settings)
         except InvalidInput:
             if self._current_settings() == settings:
                 raise
-        return Outgoing(self._settings, x, labels, ids)
+        return check(self._settings)
+
+    def _checked(self, x: Any, labels: Any = None, ids: Any = None) -> Outgoing:
+        return self._with_settings(lambda settings: Outgoing(settings, x, labels, ids))
 
     def _checked_whole(self, x: Any, labels: Any, ids: Any = None) -> Outgoing:
         settings, batch = self._settings, self._checked(x, labels, ids)
@@ -122,18 +145,57 @@ class RemoteModel:
         return [reports.read_candidate(candidate) for candidate in response.candidates]
 
     def promote(self, candidate_id: int, label: Label | None = None) -> Promotion:
-        column = as_labels([label], 1, "label")
         request = monitoring_pb2.PromoteCandidateRequest(
-            model=self.name,
-            candidate_id=_candidate_id(candidate_id),
-            label=reports.label_message(column.decode()[0] if column else None),
+            model=self.name, candidate_id=_id("candidate", candidate_id), label=_label(label)
         )
-        response = self._connection.call(self._connection.monitoring.PromoteCandidate, request)
-        return Promotion(response.neuron_id, response.replaced_id if response.HasField("replaced_id") else None)
+        return reports.read_promotion(self._connection.call(self._connection.monitoring.PromoteCandidate, request))
 
     def dismiss(self, candidate_id: int) -> None:
-        request = monitoring_pb2.DismissCandidateRequest(model=self.name, candidate_id=_candidate_id(candidate_id))
+        request = monitoring_pb2.DismissCandidateRequest(model=self.name, candidate_id=_id("candidate", candidate_id))
         self._connection.call(self._connection.monitoring.DismissCandidate, request)
+
+    def add_neuron(self, weights: ArrayLike, label: Label | None = None) -> Promotion:
+        vector = self._with_settings(lambda settings: as_weights(weights, settings.dim, settings.cosine))
+        request = models_pb2.AddNeuronRequest(name=self.name, label=_label(label))
+        codec.put_vectors(request.weights, vector)
+        return reports.read_promotion(self._connection.call(self._connection.models.AddNeuron, request))
+
+    def relabel_neuron(self, neuron_id: int, label: Label | None) -> None:
+        request = models_pb2.RelabelNeuronRequest(
+            name=self.name, neuron_id=_id("neuron", neuron_id), label=_label(label)
+        )
+        self._connection.call(self._connection.models.RelabelNeuron, request)
+
+    def remove_neuron(self, neuron_id: int) -> None:
+        request = models_pb2.RemoveNeuronRequest(name=self.name, neuron_id=_id("neuron", neuron_id))
+        self._connection.call(self._connection.models.RemoveNeuron, request)
+
+    def freeze(self) -> None:
+        self._connection.call(self._connection.models.FreezeModel, models_pb2.FreezeModelRequest(name=self.name))
+
+    def unfreeze(self) -> None:
+        self._connection.call(self._connection.models.UnfreezeModel, models_pb2.UnfreezeModelRequest(name=self.name))
+
+    def events(self, after: int = 0, *, limit: int = 100, kinds: Iterable[EventKind | str] | None = None) -> EventPage:
+        after, limit, wanted = as_event_query(after, limit, kinds)
+        request = monitoring_pb2.ListEventsRequest(
+            model=self.name, after=after, page_size=limit, kinds=reports.kind_codes(wanted)
+        )
+        return reports.read_page(self._connection.call(self._connection.monitoring.ListEvents, request).page)
+
+    def watch(
+        self, after: int | None = None, *, kinds: Iterable[EventKind | str] | None = None, patience: float = 60
+    ) -> EventStream:
+        """Yield pages of the events above the sequence number `after`, or from now on, as they happen.
+
+        After a break it resumes where it was, and raises `Unavailable` only if that takes over `patience` seconds.
+        A page has `missed` set if events were forgotten before they were read, or another model took the name.
+        """
+        start, _, wanted = as_event_query(0 if after is None else after, MAX_PAGE, kinds)
+        request = monitoring_pb2.WatchRequest(
+            model=self.name, after=None if after is None else start, kinds=reports.kind_codes(wanted)
+        )
+        return EventStream(self._connection, request, number(0, math.inf).check("patience", patience))
 
     def drift(self) -> Drift:
         request = monitoring_pb2.GetDriftRequest(model=self.name)
