@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voronoid import candidates
 from voronoid.columns import is_whole
@@ -11,7 +12,7 @@ from voronoid.kernels import edits
 from voronoid.kernels.arrays import Floats
 from voronoid.kernels.codebook import NONE, used_slots
 from voronoid.kernels.journal import PROMOTION, USER
-from voronoid.kernels.layer import PLACED
+from voronoid.kernels.layer import PLACED, Layer
 from voronoid.labels import Label, as_labels
 from voronoid.results import Promotion
 
@@ -28,20 +29,26 @@ def add(engine: "Engine", vector: Floats, label: Label | None, cause: int = USER
     return Promotion(int(layer.status["next_id"][0]) - 1, None if replaced == NONE else replaced)
 
 
+def _spare(layer: Layer) -> NDArray[np.bool_]:
+    """By slot: whether the neuron is neither placed nor its label's last."""
+    labels = layer.neurons["label"]
+    spare: NDArray[np.bool_] = (layer.neurons["origin"] != PLACED) & ((labels == NONE) | (layer.population[labels] > 1))
+    return spare
+
+
 def _unit_to_replace(engine: "Engine", vector: Floats) -> int:
     """In a full map, an idle unit that is already like the vector, so that the map's order suffers least."""
     layer, settings = engine.state.layer, engine.settings
     if settings.kind != "som" or engine.neuron_count() < settings.max_neurons:
         return NONE
     neurons = layer.neurons
-    free = np.flatnonzero(neurons["origin"] != PLACED)
+    free = np.flatnonzero(_spare(layer))
     if len(free) == 0:
         return NONE
     by_idleness = free[np.lexsort((neurons["hits"][free], neurons["last_won"][free]))]
     idle = by_idleness[: max(1, int(_IDLE_SHARE * len(free)))]
-    is_last = (neurons["label"][idle] != NONE) & (layer.population[neurons["label"][idle]] == 1)
     gaps = layer.book.vectors[idle, : settings.dim].astype(np.float64) - vector
-    return int(idle[np.lexsort(((gaps**2 * layer.book.metric[: settings.dim]).sum(axis=1), is_last))[0]])
+    return int(idle[(gaps**2 * layer.book.metric[: settings.dim]).sum(axis=1).argmin()])
 
 
 def promote(engine: "Engine", slot: int, label: Label | None) -> Promotion:
@@ -54,9 +61,7 @@ def promote_ready(engine: "Engine") -> None:
     """With the label that most of their inputs had. No placed neuron gives way to them, nor a label's last."""
     groups, layer = engine.state.groups, engine.state.layer
     while len(ready := candidates.ready_slots(groups)):
-        labels = layer.neurons["label"]
-        spare = (layer.neurons["origin"] != PLACED) & ((labels == NONE) | (layer.population[labels] > 1))
-        if engine.neuron_count() == engine.settings.max_neurons and not spare.any():
+        if engine.neuron_count() == engine.settings.max_neurons and not _spare(layer).any():
             break
         promote(engine, int(ready[0]), engine.labels.table[groups.groups["label"][ready[0]]])
     groups.status["news"] = False
@@ -84,4 +89,5 @@ def remove(engine: "Engine", neuron_id: Any) -> None:
     edits.remove(state.layer, state.rules.deferral, slot)
     state.watch.status["intact"] = False
     state.rules.upkeep.status["worst"] = 0  # it may have been this neuron's input
+    state.groups.status["news"] = True  # a candidate may have been waiting for room
     engine.mark_covered_candidates()

@@ -4,7 +4,7 @@ import numpy as np
 
 from voronoid.kernels.arrays import Floats
 from voronoid.kernels.codebook import NONE
-from voronoid.kernels.layer import Layer
+from voronoid.kernels.layer import PLACED, Layer
 from voronoid.maps import positions
 from voronoid.settings import Settings
 from voronoid.vectors import as_vectors
@@ -35,8 +35,11 @@ def arrange_map(layer: Layer, settings: Settings) -> None:
     if settings.cosine:
         lengths = np.linalg.norm(arranged, axis=1, keepdims=True)
         arranged = np.divide(arranged, lengths, out=weights.astype(np.float64), where=lengths > 0)
-    weights[:] = arranged.clip(-np.finfo(np.float32).max, np.finfo(np.float32).max)
+    free = layer.neurons["origin"] != PLACED  # what a user has put in stays
+    weights[free] = arranged[free].clip(-np.finfo(np.float32).max, np.finfo(np.float32).max)
 
     layer.book.status["indexed"] = layer.population[:] = 0
     for name, blank in (("label", NONE), ("tallied", NONE), ("tallies", 0), ("hits", 0), ("judged", 0)):
-        layer.neurons[name] = blank
+        layer.neurons[name][free] = blank
+    labels = layer.neurons["label"]
+    np.add.at(layer.population, labels[labels != NONE], 1)
