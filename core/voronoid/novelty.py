@@ -85,10 +85,18 @@ def _admissible(calibration: Calibration, status: Record, flag_rate: float) -> D
     flagged = distances > status["threshold"]
     unexplained = (flagged & ~vouched).sum(axis=1)
     if 2 * unexplained.sum() < np.count_nonzero(flagged):
-        status["ceiling"] = np.inf  # the model is being taught its new inputs, so they are ordinary now
+        _lift_ceiling(calibration, status, flag_rate)  # the model is being taught its new inputs, so they are ordinary
     expected = flag_rate * STRETCH
     admitted: Doubles = distances[unexplained <= expected + 4 * math.sqrt(expected) + 1]
     return admitted[np.isfinite(admitted)]
+
+
+def _lift_ceiling(calibration: Calibration, status: Record, flag_rate: float) -> None:
+    """An earlier trickle of foreign inputs may lie in the sample, where only the ceiling has held it off."""
+    ordinary = calibration.ordinary[: status["admitted"]]
+    if np.count_nonzero(ordinary > status["ceiling"]) > flag_rate * len(ordinary):
+        ordinary.clip(max=status["ceiling"], out=ordinary)
+    status["ceiling"] = np.inf
 
 
 def _rank(calibration: Calibration, status: Record, ranking: Doubles, flag_rate: float, neurons: int) -> None:
