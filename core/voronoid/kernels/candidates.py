@@ -29,8 +29,10 @@ _WIDEST = 1.5  # times the flag threshold
 _FEW_FEATURES = 8
 _OVERLAP = 1.3  # an input this near a second group, in radii, has the two compared
 _MERGED, _MERGED_WHEN_LISTED = 0.55, 0.87  # in radii
+_MERGING_REACH = 9.0  # times the other group's radius
 _TWIN_SPREADS = 1.15
 _LOOSEST = 0.87  # a neuron at the centre must take its inputs at least this much nearer
+_UNLIKE_NOISE = 0.25  # of the usual limit, for a group that is wider than ordinary traffic
 _SHAPED_SUPPORT, _SPREADS = 5, 6.0
 _LOOKED_AT = 16  # gathering groups, for one to give way
 _LEAST_PULL = 0.01
@@ -192,10 +194,12 @@ def _fade(groups: Groups, neurons: int, freedom: int, nearness: float) -> float:
     """At most this share of ordinary traffic should come to one group.
 
     Ordinary flags lie mostly just past the threshold, where `nearness` is 1, and are spread around every neuron in
-    every direction.
+    every direction. With few features they lie only around the edge of the traffic, and reach much further out.
     """
-    flag_rate, places = groups.status[0].flag_rate, max(1.0, neurons * freedom / _FEWEST_PLACES)
-    return float(_CAUTION * flag_rate * min(nearness**4, MOST_SUSPECTS) / places + _LEAST_FADE)
+    places, tail = neurons * freedom / _FEWEST_PLACES, nearness**4
+    if freedom < _FEW_FEATURES:
+        places, tail = min(places, freedom * freedom / 4), max(tail, np.sqrt(nearness) ** freedom)
+    return float(_CAUTION * groups.status[0].flag_rate * min(tail, MOST_SUSPECTS) / max(1.0, places) + _LEAST_FADE)
 
 
 @inline
@@ -203,6 +207,13 @@ def _radius(group: Record, gap: float, threshold: float) -> float:
     """How near an input must be to join. A group far from every neuron may be wide, until its inputs show otherwise."""
     wide = gap / 2 if group.support < _SHAPED_SUPPORT else min(gap / 2, _SPREADS * group.spread)
     return min(gap, max(_WIDEST * threshold, wide))
+
+
+@inline
+def _is_tight(group: Record, freedom: int, threshold: float) -> bool:
+    """With few features, any scatter of inputs has some that lie together. Wide noise fills the whole radius."""
+    widest = group.gap * min(freedom / (freedom + _FEW_FEATURES), _LOOSEST)
+    return bool(group.spread <= min(widest, max(_WIDEST * threshold, _UNLIKE_NOISE * widest)))
 
 
 @inline
@@ -227,6 +238,8 @@ def gather(
         return
     slot = best.slot
     if best.second_distance <= _OVERLAP * radius:
+        # A young group far from the neurons has a vast radius, and would fall to any tight old one within it.
+        radius = min(radius, _MERGING_REACH * _radius(groups.groups[best.second_slot], gap, threshold))
         slot = _merge_if_close(groups, slot, best.second_slot, radius)
 
     group, freedom = groups.groups[slot], max(1, groups.book.status[0].dim - groups.status[0].cosine)
@@ -237,7 +250,6 @@ def gather(
     _absorb(groups, slot, points, 0, 1, gap, best.distance)
     _vote(group, label)
     group.excess = min(group.excess + 1, READY_SUPPORT)
-    # With few features, any scatter of inputs has some that lie together.
-    tight = group.spread <= group.gap * min(freedom / (freedom + _FEW_FEATURES), _LOOSEST)
+    tight = _is_tight(group, freedom, threshold)
     if group.stage == GATHERING and group.support >= READY_SUPPORT and group.excess >= _READY_EXCESS and tight:
         _make_ready(groups, journal, slot)
