@@ -7,7 +7,7 @@ from voronoid.divergences import jensen_shannon, stability_index
 from voronoid.kernels.arrays import Doubles
 from voronoid.kernels.codebook import NONE
 from voronoid.kernels.drift import RING, WATCHING, Watch
-from voronoid.kernels.signals import JUDGED, LEAST_JUDGED, MAIN, NAMES, REMOTENESS, RESIDUALS, WINDOWS, WRONG
+from voronoid.kernels.signals import FEATURES, JUDGED, LEAST_JUDGED, MAIN, NAMES, REMOTENESS, RESIDUALS, WINDOWS, WRONG
 from voronoid.results import Change, Drift, FeatureShift, LabelShift, Shift
 from voronoid.settings import Settings
 
@@ -86,6 +86,11 @@ def _feature_shifts(
     sizes = abs(means[1] - means[0]) / np.sqrt(between + watch.usual.variance[MAIN, RESIDUALS : RESIDUALS + dim] / rows)
     order = np.argsort(-sizes, kind="stable")
     listed = order[sizes[order] * np.sqrt(rows) > _NOTICEABLE][:_MOST_LISTED]
+    if len(listed) == 0 and watch.scores[FEATURES] > 1:
+        # The signal measures from each row's own neuron, so it sees a shift that the mix of neurons hides in a mean.
+        shifts = (now - before)[RESIDUALS : RESIDUALS + dim]
+        listed = np.argmax(shifts**2 / watch.usual.variance[MAIN, RESIDUALS : RESIDUALS + dim], keepdims=True)
+        means[1] = means[0] + shifts
     values = means[:, listed] / cells.stretch[listed] + cells.centre[listed]
     return tuple(
         FeatureShift(settings.feature(int(j)), *pair.tolist()) for j, pair in zip(listed, values.T, strict=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from voronoid.kernels import signals
 from voronoid.kernels.arrays import Doubles
-from voronoid.kernels.drift import RUN, Watch
+from voronoid.kernels.drift import RUN, Watch, run_start
 from voronoid.kernels.signals import FAR_ROWS, JUDGED, LEAST_JUDGED, MAIN, REMOTENESS, RESIDUALS, WINDOWS, WRONG
 
 _CHANCE = 1e-5  # of a false alarm, for one signal in one window in one test
@@ -24,8 +24,9 @@ _KINDS_OF_COUNT = (0, FAR_ROWS, signals.ODD_ROWS, signals.ODD_REGIONS, signals.O
 
 
 def kept_blocks(watch: Watch) -> int:
-    runs, rest = divmod(int(watch.status["blocks"][0]), int(watch.sizes["period"][0]))
-    return runs * RUN + min(rest, RUN)
+    period = int(watch.sizes["period"][0])
+    runs, rest = divmod(int(watch.status["blocks"][0]), period)
+    return runs * RUN + min(max(rest - run_start(runs, period), 0), RUN)
 
 
 def set_thresholds(watch: Watch, dim: int) -> None:

@@ -29,7 +29,7 @@ from voronoid.kernels.simd import load, maximum, minimum, or_else, splat, starts
 SETTLING, RECORDING, WATCHING = range(3)
 RING = WINDOWS[-1]
 RUN = 20
-"""A long reference keeps only some of its blocks for setting thresholds: evenly spaced runs of this many."""
+"""A long reference keeps only some of its blocks for setting thresholds: a run of this many in each period."""
 
 _CALM_SCORE = 0.75
 _LEAST_CALM_TESTS, _MOST_CALM_TESTS = 3, 20
@@ -137,13 +137,20 @@ def _test(watch: Watch, journal: Journal, time: int) -> None:
 
 
 @inner
+def run_start(run: int, period: int) -> int:
+    """The blocks of its period that come before a run. Evenly spaced runs could all meet one phase of a cycle."""
+    return run * 13 % 21 * (period - RUN) // 20
+
+
+@inner
 def _close_block(watch: Watch, journal: Journal, time: int) -> None:
     status = watch.status[0]
     if status.phase == RECORDING:
         run, within = divmod(status.blocks, watch.sizes[0].period)
+        within -= run_start(run, watch.sizes[0].period)
         for at in range(len(watch.block)):
             watch.reference[at] += watch.block[at]
-            if within < RUN:
+            if 0 <= within < RUN:
                 watch.kept[run * RUN + within, at] = watch.block[at]
     for at in starts(len(watch.block)):
         store(watch.ring, (status.blocks % RING, at), load(watch.block, at))
