@@ -15,6 +15,7 @@ _HEADROOM = 4  # times the usual extent of a row, before its components are cut 
 _FAR_SHARE, _ODDEST_SHARE = 0.12, 0.03
 _MOST_RELATED = 512  # features among which quiet directions are sought
 _LARGEST = float(np.finfo(np.float32).max)
+LEAST_STRETCH = float(np.finfo(np.float32).tiny)  # the report divides by it
 
 
 def freeze(watch: Watch, layer: Layer, dim: int, seed: int, distances: Doubles) -> None:
@@ -31,7 +32,7 @@ def freeze(watch: Watch, layer: Layer, dim: int, seed: int, distances: Doubles) 
     neurons, samples = (neurons * gain).clip(-REACH, REACH), (samples * gain).clip(-REACH, REACH)
 
     count = cells.status["count"] = len(slots)
-    cells.centre[:dim], cells.stretch[:dim] = centre, np.minimum(scale * gain, _LARGEST)
+    cells.centre[:dim], cells.stretch[:dim] = centre, (scale * gain).clip(LEAST_STRETCH, _LARGEST)
     cells.vectors[:count, :dim], cells.ids[:count] = neurons, layer.book.ids[slots]
     cells.labels[:count] = layer.neurons["label"][slots]
     hubs = neurons[_spread_out(neurons, np.ones(count), min(REGIONS, count), rng)]

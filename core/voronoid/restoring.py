@@ -10,6 +10,7 @@ from voronoid import events
 from voronoid.drift import reference_blocks
 from voronoid.engine import Engine
 from voronoid.errors import InvalidInput
+from voronoid.freezing import LEAST_STRETCH
 from voronoid.kernels import candidates, drift
 from voronoid.kernels.cells import CELLS, REGIONS, index_cells
 from voronoid.kernels.codebook import NONE, span
@@ -124,6 +125,7 @@ def _monitoring_ranges(engine: Engine, arrays: Arrays) -> Ranges:
         "candidates.ids": (NONE, arrays["candidates.next_id"][0] - 1),
         "candidates.stage": (candidates.FREE, candidates.DISMISSED),
         "candidates.example_times": (0, arrays["counts.observed"][0]),
+        "candidates.last_seen": (0, arrays["counts.observed"][0]),
         "candidates.hand": (0, candidates.SLOTS - 1),
         "candidates.label": label,
         "candidates.support": (1, 2**62),
@@ -139,7 +141,7 @@ def _monitoring_ranges(engine: Engine, arrays: Arrays) -> Ranges:
         "drift.quiet_centre": (-1e18, 1e18),
         "cells.regions": (0, REGIONS - 1),
         "cells.quiet": (-1, 1),
-        "drift.clip": (0, 1e19),
+        "drift.clip": (0.05 * (phase != drift.SETTLING), 1e19),
         "drift.samples": (-1e39, 1e39),
         "drift.block": (-1e30, 1e30),
         "drift.ring": (-1e30, 1e30),
@@ -151,6 +153,7 @@ def _monitoring_ranges(engine: Engine, arrays: Arrays) -> Ranges:
         "drift.thresholds": (1, np.inf),
         "cells.count": (1, CELLS),
         "cells.vectors": (-2 * REACH, 2 * REACH),
+        "cells.stretch": (LEAST_STRETCH, float(np.finfo(np.float32).max)),
         "cells.labels": label,
         "events.kind": (0, len(events.KINDS) - 1),
         "events.cause": (0, len(events.CAUSES) - 1),
@@ -172,9 +175,12 @@ def _check_consistency(arrays: Arrays, settings: Settings) -> None:
         raise InvalidInput("candidates.stage has too many groups past gathering")
     if settings.kind == "som" and len(arrays["neurons.ids"]) != min(arrays["layer.next_id"][0], settings.max_neurons):
         raise InvalidInput("neurons.span does not match layer.next_id")
-    check_rows(arrays["pending.vectors"], settings.cosine, settings.allow_missing, "pending.vectors")
+    for name in arrays.keys() & _INPUTS:
+        check_rows(arrays[name], settings.cosine, settings.allow_missing, name)
     if np.any((arrays["candidates.ids"] == NONE) != (arrays["candidates.stage"] == candidates.FREE)):
         raise InvalidInput("candidates.ids does not match candidates.stage")
+    if arrays["candidates.support"][arrays["candidates.ids"] != NONE].sum(dtype=float) > arrays["counts.observed"][0]:
+        raise InvalidInput("candidates.support counts more rows than were observed")
     if settings.cosine and not arrays["candidates.vectors"].any(axis=1).all():
         raise InvalidInput("candidates.vectors holds a zero vector")
     if arrays["novelty.review_at"][0] % STRETCH:
@@ -191,8 +197,12 @@ def _check_drift(engine: Engine, arrays: Arrays) -> None:
     }
     if not expected[status["phase"]] or (status["phase"] != drift.SETTLING and engine.neuron_count() == 0):
         raise InvalidInput("drift.phase does not match the rows that were counted")
-    for name in {"drift.block", "drift.ring", "drift.kept", "drift.reference"} & arrays.keys():
+    recorded = min(int(status["blocks"]) * rows, total)
+    counted = {"drift.block": status["filled"], "drift.ring": rows, "drift.kept": rows, "drift.reference": recorded}
+    for name in counted.keys() & arrays.keys():
         if np.any(arrays[name][..., :RESIDUALS] < 0):
             raise InvalidInput(f"{name} has a negative count")
+        if np.any(arrays[name][..., : arrays["cells.count"][0]].sum(axis=-1) != counted[name]):
+            raise InvalidInput(f"{name} does not match the rows that were counted")
     if status["phase"] == drift.WATCHING and not np.delete(arrays["drift.variance"], WRONG, axis=1).all():
         raise InvalidInput("drift.variance holds a zero")
