@@ -8,9 +8,23 @@ from pathlib import Path
 import pytest
 
 from tests.core.snapshots import saved_arrays
-from tests.core.story import new_model
+from tests.core.story import new_model, play
 from tests.core.variants import VARIANTS
-from voronoid import Answers, Candidate, Drift, Evaluation, Fit, MapTables, Model, ModelInfo, Status
+from voronoid import (
+    Answers,
+    Candidate,
+    Drift,
+    Evaluation,
+    Event,
+    EventKind,
+    EventPage,
+    Fit,
+    MapTables,
+    Model,
+    ModelInfo,
+    Status,
+)
+from voronoid.kernels import signals
 from voronoid.kernels.ticket import TICKET
 from voronoid.settings import ALLOWED, RULES
 
@@ -69,6 +83,11 @@ def test_every_verb_status_and_rule_is_documented():
     assert documented("methods.md", "## Rules") == {rule for rules in RULES.values() for rule in rules}
 
 
+def test_every_signal_and_kind_of_event_is_documented():
+    assert [row[0].strip("`") for row in table("monitoring.md", "## Signals")] == list(signals.NAMES)
+    assert documented("monitoring.md", "### Kinds of event") == set(EventKind)
+
+
 def test_the_size_of_a_pending_row_is_documented():
     assert f"`4 * dim + {TICKET.itemsize}` bytes" in text("library.md")
 
@@ -82,6 +101,8 @@ def test_the_size_of_a_pending_row_is_documented():
         (ModelInfo, "library.md", "## Info", ["accuracy"]),
         (MapTables, "methods.md", "### Map tables", []),
         (Candidate, "monitoring.md", "## Candidates", []),
+        (Event, "monitoring.md", "### An event", []),
+        (EventPage, "monitoring.md", "### A page", []),
         (Drift, "monitoring.md", "## Drift", []),
     ],
 )
@@ -93,4 +114,5 @@ def test_every_array_of_the_file_is_documented_with_its_type():
     rows = table("model-file.md", "## Arrays")
     listed = {name: row[1] if len(row) == 3 else "uint8" for row in rows for name in names_in(row[0])}
     files = [saved_arrays(new_model(*variant)) for variant in VARIANTS]
+    files += [saved_arrays(play(new_model("lvq", {}), until=until).model) for until in (300, 600)]  # phases of drift
     assert listed == {name: array.dtype.name for arrays in files for name, array in arrays.items()}
