@@ -54,6 +54,7 @@ def snapshot(model):
         "wins": bits(model.readings().wins),
         "candidates": [asdict(candidate) | {"centre": bits(candidate.centre)} for candidate in model.candidates()],
         "drift": model.drift(),
+        "events": model.events(limit=1000),
         **{f"file: {name}": bits(array) for name, array in saved_arrays(model).items()},
     }
 

@@ -53,13 +53,29 @@ def _late_labels(stop):
 
 def _review(model):
     """The two groups of strangers lie on the diagonal. A small model may have other candidates too."""
+    if model.info().settings.growth == "auto":
+        return
     first, second, *_ = sorted(model.candidates(), key=lambda group: np.std(group.centre) / abs(group.centre).max())
     model.promote(first.id, "promoted")
     model.dismiss(second.id)
 
 
 def _promote_without_a_label(model):
-    model.promote(model.candidates()[0].id)
+    if model.info().settings.growth != "auto":
+        model.promote(model.candidates()[0].id)
+
+
+_OWN_NEURON = np.resize([-30, 0, 30], DIM)
+
+
+def _own_neuron(model):
+    return model.classify(_OWN_NEURON, observe=False).winner[0]
+
+
+def _remove(model):
+    """This leaves an empty slot in the file at BUSY."""
+    if model.info().settings.kind != "som":
+        model.remove_neuron(_own_neuron(model))
 
 
 # From each row on: the verb, and whether it observes.
@@ -75,14 +91,24 @@ _CHAPTERS = {
     2600: ("classify", True),
     2900: ("learn", True),
 }
-_EVENTS = {2300: _review, BUSY: _promote_without_a_label, 3000: Model.rebaseline}
-_FEEDBACK = {row: _late_labels(row) for row in (8, 60, 950, 1350, 2000, 2250, 3550)}
+_EVENTS = {
+    700: lambda model: model.add_neuron(_OWN_NEURON),
+    800: lambda model: model.relabel_neuron(_own_neuron(model), "relabelled"),
+    1150: Model.freeze,
+    1250: Model.unfreeze,
+    2300: _review,
+    2800: _remove,
+    BUSY: _promote_without_a_label,
+    3000: Model.rebaseline,
+}
+_FEEDBACK = {row: _late_labels(row) for row in (8, 60, 950, 1200, 1350, 2000, 2250, 3550)}
 
 
 class Told(NamedTuple):
     model: Model
     answers: list  # of each call
     statuses: list
+    reports: list  # of drift, at fixed rows
 
 
 def new_model(kind, settings):
@@ -95,8 +121,10 @@ def _stretches(cuts, stop):
 
 def play(model, cuts=(), feedback_cuts=(), between=lambda model: model, until=ROWS):
     """Calls also end at `cuts`, each round of feedback is split at `feedback_cuts`, and `between` follows each call."""
-    x, answers, statuses = rows_for(model), [], []
+    x, answers, statuses, reports = rows_for(model), [], [], []
     for start, stop in _stretches([*_CHAPTERS, *_EVENTS, *_FEEDBACK, *cuts], until):
+        if start in _CHAPTERS:
+            reports.append(model.drift())
         if start in _EVENTS:
             _EVENTS[start](model)
         pairs = _FEEDBACK.get(start, [])
@@ -107,4 +135,4 @@ def play(model, cuts=(), feedback_cuts=(), between=lambda model: model, until=RO
         columns = (x[start:stop], LABELS[start:stop]) if verb == "learn" else (x[start:stop],)
         answers.append(getattr(model, verb)(*columns, ids=IDS[start:stop], observe=observe))
         model = between(model)
-    return Told(model, answers, statuses)
+    return Told(model, answers, statuses, reports)

@@ -3,11 +3,9 @@ import pytest
 
 from tests.core.refusals import refused
 from tests.core.snapshots import reloaded
-from tests.core.traffic import Blobs
-from tests.core.watched import NAMES, watched
+from tests.core.traffic import NAMES, Blobs
+from tests.core.watched import FAR, KINDS, watched
 from voronoid import Model
-
-FAR = np.full(8, 40.0)
 
 
 def with_candidate(kind="kohonen", **settings):
@@ -51,6 +49,64 @@ def test_the_flags_of_ordinary_traffic_make_no_candidate(dim, metric):
     model.learn(Blobs(dim=dim).rows(100_000))
     assert model.info().flagged > 500
     assert model.candidates() == []
+
+
+@pytest.mark.parametrize("dim", [1, 2])
+@pytest.mark.parametrize("kind", KINDS)
+def test_with_few_features_ordinary_flags_make_no_candidate_and_a_group_still_does(kind, dim):
+    model, blobs = Model(kind, dim=dim), Blobs(dim=dim)
+    model.learn(*blobs.labelled(50_000))
+    assert model.info().flagged > 250
+    assert model.events(kinds="candidate_ready").events == []
+    model.learn(blobs.mixed_with(blobs.around(40, 12, spread=0.1), 3000)[0])
+    assert [candidate.support for candidate in model.candidates()] == [12]
+
+
+@pytest.mark.parametrize("spread", [30, 1000])
+@pytest.mark.parametrize("dim", [2, 4, 8, 32])
+def test_bursts_of_wide_noise_make_no_candidate(dim, spread):
+    model, blobs = Model("kohonen", dim=dim), Blobs(dim=dim)
+    for _ in range(3):
+        model.learn(blobs.rows(7000))
+        assert model.learn(blobs.around(0, 500, spread)).novel.mean() > 0.9
+    assert model.candidates() == []
+
+
+@pytest.mark.parametrize("spread", [0.3, 1, 4])
+@pytest.mark.parametrize("dim", [2, 8, 64])
+def test_a_group_of_any_width_is_one_candidate_and_does_not_return_once_dismissed(dim, spread):
+    model, blobs = watched(dim=dim)
+    model.learn(blobs.mixed_with(blobs.around(40, 100, spread), 2000)[0])
+    (candidate,) = model.candidates()
+    model.dismiss(candidate.id)
+    model.learn(blobs.mixed_with(blobs.around(40, 1000, spread), 20_000)[0])
+    assert model.candidates() == []
+
+
+def test_a_dismissal_does_not_hide_another_group():
+    model, blobs, candidate = with_candidate()
+    model.dismiss(candidate.id)
+    model.classify(blobs.around(FAR + 10, 30, spread=0.3))
+    (other,) = model.candidates()
+    assert other.centre == pytest.approx(FAR + 10, abs=0.3)
+
+
+def test_support_that_comes_too_slowly_fades():
+    model, blobs = watched()
+    model.classify(blobs.mixed_with(blobs.around(FAR, 15, spread=0.3), 150_000)[0])
+    assert model.candidates() == []
+    model.classify(blobs.around(FAR, 8, spread=0.3))
+    assert len(model.candidates()) == 1
+
+
+def test_a_candidate_names_the_features_that_set_it_apart():
+    model, blobs = watched(feature_names=list("stuvwxyz"))
+    model.classify(blobs.around(blobs.centres[1] + [0, 0, 6, 0, 0, 0, -9, 0], 30, spread=0.3))
+    (candidate,) = model.candidates()
+    assert candidate.nearest_label == "b"
+    assert [shift.feature for shift in candidate.features] == ["y", "u"]
+    assert [shift.reference for shift in candidate.features] == pytest.approx(blobs.centres[1, [6, 2]])
+    assert [shift.current for shift in candidate.features] == candidate.centre[[6, 2]].tolist()
 
 
 def test_a_group_is_found_among_many_more_strays():
@@ -134,6 +190,15 @@ def test_a_candidate_is_reviewed_once(verdict, verb):
     model, _, candidate = with_candidate()
     verdict(model, candidate.id)
     with refused(model, f"no candidate has id {candidate.id}"):
+        verb(model, candidate.id)
+
+
+@pytest.mark.parametrize("verb", [Model.promote, Model.dismiss])
+def test_a_candidate_that_newer_ones_have_pushed_out_is_refused(verb):
+    model, blobs, candidate = with_candidate()
+    for centre in blobs.around(0, 200, spread=1000):
+        model.classify(blobs.around(centre, 12, spread=0.1))
+    with refused(model, f"no candidate has id {candidate.id}; .* forgotten"):
         verb(model, candidate.id)
 
 

@@ -11,7 +11,7 @@ from tests.core.snapshots import answer_bits, bits, differences, reloaded, saved
 from tests.core.story import BUSY, IDS, LABELS, ROWS, X, new_model, play, rows_for
 from tests.core.traffic import Blobs
 from tests.core.variants import DIM, VARIANTS, name_of
-from voronoid import Status
+from voronoid import Model, Status
 from voronoid.settings import RULES
 
 
@@ -28,7 +28,7 @@ def busy(make):
 
 def outcome(told):
     answers = {f"answers: {name}": value for name, value in answer_bits(*told.answers).items()}
-    return snapshot(told.model) | answers | {"statuses": told.statuses}
+    return snapshot(told.model) | answers | {"statuses": told.statuses, "reports": told.reports}
 
 
 @functools.lru_cache(2)
@@ -47,10 +47,15 @@ def test_every_kind_and_rule_is_among_the_variants():
 
 
 def test_the_story_gives_every_part_work(make):
-    model, _, statuses = play(make(), until=BUSY)
+    model, _, statuses, reports = play(make(), until=BUSY)
     assert model.info().flagged > 0
     assert any(candidate.example_ids for candidate in model.candidates())
+    events = model.events(limit=1000).events
     assert model.drift().drifting
+    for part in ("moved", "labels", "features", "accuracy"):
+        assert any(getattr(report, part) for report in reports), part
+    assert {"user", "promotion", "traffic"} <= {event.cause for event in events}
+    assert "relabelled" in model.neurons().labels or "relabelled" in {event.label for event in events}
     assert set(statuses) == set(Status) - ({Status.EXPIRED} if model.info().settings.max_pending > ROWS else set())
 
 
@@ -89,13 +94,14 @@ def test_one_row_a_call_changes_no_bit(make):
 
 def test_saving_and_loading_between_calls_changes_no_bit(make):
     # The first rows, and those around the first reviews, are where the state changes its form.
-    cuts = [1, 6, 7, 13, 21, 22, 106, 128, 256, 505, 506, *np.random.default_rng(1).integers(ROWS, size=8)]
+    cuts = [1, 6, 7, 13, 21, 22, 128, 145, 146, 256, 505, 506, 3040, 3400]
+    cuts += np.random.default_rng(1).integers(ROWS, size=6).tolist()
     assert_same_story(make, [ROWS], cuts=cuts, feedback_cuts=[5], between=reloaded)
 
 
 def test_reports_and_unobserved_rows_between_calls_change_no_bit(make):
     def look(model):
-        model.info(), model.neurons(), model.candidates(), model.drift(), model.relevances()
+        model.info(), model.neurons(), model.candidates(), model.drift(), model.relevances(), model.events()
         model.classify(X[::50] * 1e6, ids=IDS[::50], observe=False)
         model.evaluate(X[:3], ["class 0", "only evaluated", None])
         return model
@@ -182,7 +188,7 @@ def test_a_neuron_id_is_never_given_again(make):
         return model
 
     model = play(small(make), cuts=range(0, ROWS, 20), between=check).model
-    assert "promoted" in model.neurons().labels
+    assert "promoted" in model.neurons().labels or model.info().settings.growth == "auto"
     assert ever - present
 
 
@@ -225,3 +231,13 @@ def test_the_state_stops_growing(make):
         # Novelty's round in progress fills and empties, so its size depends on where the stream stops.
         sizes.append(len(saved(model)) - saved_arrays(model)["novelty.recent"].nbytes)
     assert sizes[3] < 1.1 * sizes[1]
+
+
+@pytest.mark.parametrize("kind", ["kohonen", "som", "lvq"])
+def test_a_model_of_256_neurons_by_64_takes_under_10_mb_in_every_phase(kind):
+    size = {"grid": (16, 16)} if kind == "som" else {"neurons": 256, "max_neurons": 256}
+    model, blobs = Model(kind, dim=64, **size), Blobs(classes=50, dim=64)
+    for rows in (5900, 19_000, 5000):
+        model.learn(*blobs.labelled(rows))
+        assert len(saved(model)) < 10_000_000
+    assert (model.info().neurons, model.drift().ready) == (256, True)

@@ -8,7 +8,7 @@ import zipfile
 import numpy as np
 import pytest
 
-from tests.core.snapshots import differences, load_arrays, reloaded, saved, saved_arrays, snapshot
+from tests.core.snapshots import differences, load_arrays, saved, saved_arrays, snapshot
 from tests.core.story import BUSY, new_model, play
 from voronoid import InvalidInput, Model, model_file
 
@@ -38,7 +38,8 @@ def test_numpy_alone_reads_the_version_the_settings_and_the_weights(model):
     header = header_of(model)
     assert (header["format"], header["version"]) == ("voronoid-model", model_file.VERSION)
     assert header["settings"]["rule"] == "adaptive"
-    assert np.array_equal(saved_arrays(model)["neurons.vectors"], model.weights)
+    arrays = saved_arrays(model)
+    assert np.array_equal(arrays["neurons.vectors"][arrays["neurons.ids"] != -1], model.weights)
 
 
 def test_a_compressed_copy_loads(model):
@@ -150,10 +151,13 @@ def test_a_pickle_is_refused_without_being_run(model, tmp_path):
     assert os.listdir(tmp_path) == []
 
 
-def test_a_file_that_unpacks_past_the_limit_is_refused(model, monkeypatch):
+def test_a_file_that_unpacks_past_the_limit_is_neither_read_nor_written(model, monkeypatch):
+    file = io.BytesIO(saved(model))
     monkeypatch.setattr(model_file, "MAX_STATE_BYTES", 1000)
     with pytest.raises(InvalidInput, match="the limit is 1,000"):
-        reloaded(model)
+        Model.load(file)
+    with pytest.raises(InvalidInput, match="a file holds at most 1,000"):
+        saved(model)
 
 
 def test_an_array_that_claims_a_vast_shape_is_refused():

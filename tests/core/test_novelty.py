@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from tests.core.traffic import Blobs
-from tests.core.watched import watched
+from tests.core.watched import trained, watched
 from voronoid import Model
 
 
@@ -46,6 +46,16 @@ def test_a_lasting_flood_never_comes_to_look_normal(verb, share):
     x, places = blobs.mixed_with(blobs.around(30, int(share * 60_000)), 60_000)
     assert getattr(model, verb)(x).novel[places].all()
     assert model.classify(blobs.rows(10_000)).novel.mean() < 0.02
+
+
+@pytest.mark.parametrize("kind", ["kohonen", "lvq"])
+def test_a_fault_that_comes_and_goes_among_labelled_rows_never_comes_to_look_normal(kind):
+    model, blobs = trained(kind, rows=30_000)
+    for _ in range(3):
+        x, labels = blobs.named(15_000)
+        x[::25], labels[::25] = blobs.around(30, 600), None
+        assert model.learn(x, labels).novel[::25].all()
+        model.learn(*blobs.named(10_000))
 
 
 def test_a_slow_ramp_never_comes_to_look_normal():

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+NAMES = ["a", "b", "c", "d"]
+
 
 class Blobs:
     """Round classes of unit spread, around centres that lie well apart."""
@@ -14,6 +16,11 @@ class Blobs:
     def labelled(self, rows, shares=None):
         classes = self.rng.choice(len(self.centres), rows, p=shares)
         return self.around(self.centres[classes], rows), classes
+
+    def named(self, rows):
+        """Like `labelled`, with text for labels."""
+        x, classes = self.labelled(rows)
+        return x, np.array(NAMES, object)[classes]
 
     def rows(self, rows, shares=None):
         return self.labelled(rows, shares)[0]

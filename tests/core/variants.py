@@ -6,6 +6,7 @@ DIM = 7
 _weights, _classes = Blobs(dim=DIM).labelled(12)
 _CODEBOOK = {"weights": _weights, "weight_labels": [f"class {number}" for number in _classes]}
 _MAP = {"grid": (4, 3)}
+_COOL_COSINE = {"metric": "cosine", "half_life": 200}  # a hot map forgets classes during the story's run of one
 
 VARIANTS = [
     ("kohonen", {}),
@@ -15,7 +16,7 @@ VARIANTS = [
     ("kohonen", {"weights": _weights, "scale": "standard"}),
     ("kohonen", {"rule": "additive", "neurons": 12, "update_every": 10, "max_pending": 70}),
     ("som", {"grid": (5, 6)}),
-    ("som", {"grid": (6, 5), "topology": "hexagonal", "toroidal": True, "start": "samples", "metric": "cosine"}),
+    ("som", {"grid": (6, 5), "topology": "hexagonal", "toroidal": True, "start": "samples", **_COOL_COSINE}),
     ("som", {**_MAP, "topology": "hexagonal", "neighbourhood": "bubble", "min_radius": 0.5, "allow_missing": True}),
     ("som", {**_MAP, "toroidal": True, "update_every": 9, "max_pending": 70, **_CODEBOOK}),
     ("lvq", {}),
@@ -23,13 +24,16 @@ VARIANTS = [
     ("lvq", {"allow_missing": True, "max_pending": 70}),
     ("lvq", {"max_neurons": 12}),
     ("lvq", _CODEBOOK),
-    ("lvq", {"rule": "lvq1", "learn_novel": True}),
+    ("lvq", {"rule": "lvq1", "learn_novel": True, "scale": "none"}),
     ("lvq", {"rule": "lvq1", "metric": "cosine", **_CODEBOOK}),
     ("lvq", {"rule": "olvq1", "neurons": 12, "max_neurons": 12}),
     ("lvq", {"rule": "lvq2.1", "max_pending": 70}),
     ("lvq", {"rule": "lvq3", **_CODEBOOK}),
     ("lvq", {"rule": "glvq", "allow_missing": True}),
     ("lvq", {"rule": "glvq", "metric": "cosine"}),
+    ("kohonen", {"growth": "auto", "neurons": 12, "max_neurons": 14, "update_every": 3}),
+    ("som", {"growth": "auto", "grid": (5, 6)}),
+    ("lvq", {"growth": "auto", "metric": "cosine", "max_pending": 70}),
 ]
 
 

@@ -28,7 +28,7 @@ def digests():
 
     found = {}
     for variant in VARIANTS:
-        model, answers, _ = play(new_model(*variant), cuts=[1000, 1001])
+        model, answers, *_ = play(new_model(*variant), cuts=[1000, 1001])
         model = reloaded(model)
         found[name_of(variant)] = digest(model, *answers)
         model.fit(X[:300], LABELS[:300], epochs=3, per_epoch=variant[0] != "lvq")
