@@ -25,11 +25,14 @@ def report(watch: Watch, settings: Settings, label_table: NDArray[np.object_] | 
     rows = max(before[:cells].sum(), 1), max(now[:cells].sum(), 1)
     details = {}
     if label_table is not None:
-        counts = np.array([before[:cells], now[:cells]])
+        # Without an alarm, what ordinary bursts explain is no news. With one, the largest changes are wanted anyway.
+        usual = watch.usual.variance[MAIN, :cells].sum() / watch.usual.mean[MAIN, :cells].sum()
+        burst = 1.0 if status["drifting"] else max(1.0, usual)
+        counts = np.array([before[:cells], now[:cells]]) / burst
         details = {
             "moved": _neuron_shifts(watch, counts, label_table),
             "labels": _label_shifts(watch, counts, label_table),
-            "features": _feature_shifts(watch, settings, before / rows[0], now / rows[1], rows[1]),
+            "features": _feature_shifts(watch, settings, before / rows[0], now / rows[1], rows[1], burst),
         }
     judged = min(before[JUDGED], now[JUDGED]) >= LEAST_JUDGED
     return Drift(
@@ -76,13 +79,13 @@ def _label_shifts(watch: Watch, counts: Doubles, label_table: NDArray[np.object_
 
 
 def _feature_shifts(
-    watch: Watch, settings: Settings, before: Doubles, now: Doubles, rows: float
+    watch: Watch, settings: Settings, before: Doubles, now: Doubles, rows: float, burst: float
 ) -> tuple[FeatureShift, ...]:
     """`before` and `now` are means. A shift counts in units of how much the feature varied in the reference."""
     cells, dim, count = watch.cells, settings.dim, int(watch.cells.status["count"][0])
     plain = RESIDUALS + len(cells.centre)
     means = np.array([sums[plain : plain + dim] for sums in (before, now)])
-    between = before[:count] @ (cells.vectors[:count, :dim] - means[0]) ** 2
+    between = burst * before[:count] @ (cells.vectors[:count, :dim] - means[0]) ** 2
     sizes = abs(means[1] - means[0]) / np.sqrt(between + watch.usual.variance[MAIN, RESIDUALS : RESIDUALS + dim] / rows)
     order = np.argsort(-sizes, kind="stable")
     listed = order[sizes[order] * np.sqrt(rows) > _NOTICEABLE][:_MOST_LISTED]

@@ -22,6 +22,7 @@ from voronoid.settings import Settings
 from voronoid.vectors import as_vectors
 
 _MOST_TICKETS = 8192  # made at once
+_SETTLED_RADIUS = 0.05  # above its floor
 
 
 @dataclass
@@ -93,10 +94,18 @@ class Engine:
             starts.arrange_map(state.layer, self.settings)
             state.rules.grid.status["unarranged"] = False
         if novelty.rows_until_review(state.calibration) == 0:
+            if self._is_unfolding():
+                novelty.lift_ceiling(state.calibration)
             novelty.review(state.calibration, self.settings.flag_rate, self.neuron_count())
             self.mark_covered_candidates()
         if drift.rows_until_review(state.watch) == 0:
             drift.review(state.watch, state.layer, self.settings, self._distances_of)
+
+    def _is_unfolding(self) -> bool:
+        """While a map's radius shrinks, it comes to serve some ordinary inputs well long before others."""
+        settings, state = self.settings, self.state
+        excess = state.rules.grid.status["heat"][0] * ((settings.radius or 0) - (settings.min_radius or 0))
+        return bool(excess > _SETTLED_RADIUS and not state.watch.status["intact"][0] and not self.frozen)
 
     def _distances_of(self, points: Doubles) -> Doubles:
         return self.answer(self.batch(as_vectors(points, self.settings.dim))).distance

@@ -20,6 +20,7 @@ _FIRST_FLAGS = 5
 _SETTLED_FLAGS = 160
 _HELD_FLAGS = 80
 
+_TAIL_SHARE = 0.1
 _NEURONS_PER_SUSPECT = 64
 
 
@@ -33,6 +34,10 @@ def new_calibration(flag_rate: float) -> Calibration:
 
 def restart(calibration: Calibration) -> None:
     calibration.status[:] = one_record(STATUS, review_at=STRETCH, threshold=np.inf, suspect=np.inf, ceiling=np.inf)
+
+
+def lift_ceiling(calibration: Calibration) -> None:
+    calibration.status["ceiling"] = np.inf
 
 
 def is_ready(calibration: Calibration) -> bool:
@@ -55,7 +60,8 @@ def review(calibration: Calibration, flag_rate: float, neurons: int) -> None:
     # A young model improves quickly, so only the newer half of its history counts, and rounds are short.
     least = _least_sample(flag_rate)
     if len(admitted) and len(ordinary) >= least:
-        _rank(calibration, status, np.sort(ordinary[-max(least, status["admitted"] // 2) :]), flag_rate, neurons)
+        sample = _since_improvement(ordinary[-max(least, status["admitted"] // 2) :], least)
+        _rank(calibration, status, np.sort(sample), flag_rate, neurons)
     status["waiting"] = 0
     status["review_at"] = min(round_up(status["admitted"] // 8 + 1, STRETCH), len(calibration.recent))
 
@@ -77,6 +83,17 @@ def calibrate_on(calibration: Calibration, distances: Doubles, flag_rate: float,
 
 def _least_sample(flag_rate: float) -> int:
     return max(math.ceil(_FIRST_FLAGS / flag_rate), 2 * STRETCH)
+
+
+def _since_improvement(sample: Doubles, least: int) -> Doubles:
+    """Leave out the older half for as long as the newer one has a clearly thinner tail."""
+    while (half := len(sample) // 2) >= least:
+        tail = int(_TAIL_SHARE * half)
+        edge = np.partition(sample[:half], -tail)[-tail]
+        if np.count_nonzero(sample[-half:] >= edge) > tail - 3 * math.sqrt(2 * tail):
+            break
+        sample = sample[-half:]
+    return sample
 
 
 def _admissible(calibration: Calibration, status: Record, flag_rate: float) -> Doubles:

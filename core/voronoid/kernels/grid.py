@@ -12,6 +12,8 @@ LEAST_SHARE = 1e-3
 """A Gaussian neighbourhood ends where it falls below this."""
 
 COLD = 1e-3
+_RECENT_WINS = 16
+_LOOSENING = 1e-3  # with each full pull, so that a unit that wins no more is not held for ever
 
 SHAPE = record_type(
     rows="i8",
@@ -69,6 +71,16 @@ def _tabulate(table: Doubles, count: int, squared_step: float, radius: float) ->
         table[apart] = np.exp(-apart * apart * squared_step / (2 * radius * radius))
 
 
+@inline
+def withhold(layer: Layer, winner: int) -> None:
+    """Note a row that teaches nothing. Its winner loses a pull toward its own inputs, so its neighbours' must weaken too.
+
+    Otherwise they would drag it further off, more of its rows would be flagged, and in the end all of them.
+    """
+    neuron = layer.neurons[winner]
+    neuron.withheld += (1 - neuron.withheld) / _RECENT_WINS
+
+
 @inner
 def plan_neighbourhood(layer: Layer, grid: Grid, winner: int) -> int:
     shape = grid.shape[0]
@@ -95,8 +107,12 @@ def plan_neighbourhood(layer: Layer, grid: Grid, winner: int) -> int:
             if down * down * pitch + halves * halves * 0.25 > limit:
                 continue
             slot = row * shape.columns + _wrap(centre_column + across, shape.columns)
-            # A promoted unit lies far from its neighbours, whose rows would soon drag it away from its own.
-            if slot == winner or layer.neurons[slot].origin != PLACED:
+            neuron = layer.neurons[slot]
+            if slot == winner:
+                neuron.withheld = max(0.0, neuron.withheld - neuron.withheld / _RECENT_WINS - 1e-9)
+                steps = plan_step(layer, steps, slot, 1.0)
+            elif neuron.origin != PLACED:  # it lies far from its neighbours, whose rows would drag it from its own
                 share = 1.0 if shape.bubble else grid.down[abs(down)] * grid.across[halves]
-                steps = plan_step(layer, steps, slot, share)
+                steps = plan_step(layer, steps, slot, share * (1 - neuron.withheld))
+                neuron.withheld *= 1 - share * _LOOSENING
     return steps

@@ -11,6 +11,7 @@ from voronoid.kernels.bounds import block_rows, is_behind
 from voronoid.kernels.candidates import Groups, gather
 from voronoid.kernels.codebook import NONE
 from voronoid.kernels.drift import SETTLING, Watch, note_verdict, rows_until_test, sample, watch_rows
+from voronoid.kernels.grid import withhold
 from voronoid.kernels.jit import fixed_entry, inline, inner
 from voronoid.kernels.layer import ADAPTIVE, MAP, Layer
 from voronoid.kernels.missing import complete
@@ -180,6 +181,8 @@ def run(
                 ticket.label = label
                 if vouched or not out.novel[at]:
                     _update(state, ticket, best, row, rows)
+                elif config.rule == MAP:
+                    withhold(layer, best.slot)
             at += 1
             if learn and observe and config.auto_growth and state.groups.status[0].news:
                 stop = at
