@@ -1,5 +1,7 @@
 """One real server for the whole run. Tests that stop a server, or need other flags, start their own."""
 
+import uuid
+
 import grpc
 import pytest
 
@@ -7,6 +9,12 @@ from voronoid_cli.local_server import local_server
 from voronoid_client import Client
 
 pytest.register_assert_rewrite("tests.service.support")
+
+
+@pytest.fixture(autouse=True)
+def _own_data_folder(tmp_path_factory, monkeypatch):
+    """A server that is started with no --data-dir must not touch the user's models."""
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / uuid.uuid4().hex))
 
 
 @pytest.fixture(scope="session")

@@ -67,8 +67,8 @@ def mark_covered(groups: Groups, slots: Longs, centres: Output) -> None:
 
 
 def live_example_ids(groups: Groups, known: ExampleIds) -> ExampleIds:
-    times = groups.example_times[groups.groups["stage"] != FREE]
-    return {time: known[time] for time in np.sort(times, axis=None).tolist() if time in known}
+    times = groups.example_times[groups.groups["stage"] != FREE] if known else np.zeros(0)
+    return {time: known[time] for time in np.sort(times[times > 0]).tolist() if time in known}
 
 
 def note_example_ids(groups: Groups, known: ExampleIds, ids: list[str], observed_before: int) -> None:

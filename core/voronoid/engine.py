@@ -125,7 +125,7 @@ class Engine:
         novelty.restart(self.state.calibration)
         if self.state.watch.status["drifting"][0]:
             edits.note(self.state.layer.journal, DRIFT_ENDED, REBASELINE)
-        started = self.state.layer.status["next_id"][0] >= (self.settings.neurons or 1)
+        started = self.state.layer.status["born"][0] >= (self.settings.neurons or 1)
         drift.restart(self.state.watch, self.settings, settled=bool(started))
 
     def centres(self, slots: Longs | int) -> Floats:

@@ -1,6 +1,7 @@
 """Labels that arrive late, or correct an earlier one."""
 
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -9,6 +10,9 @@ from voronoid.kernels.arrays import Ints
 from voronoid.labels import NO_LABEL, Label, LabelColumn
 from voronoid.results import Status
 from voronoid.vectors import as_vectors
+
+if TYPE_CHECKING:
+    from voronoid.model import Model
 
 
 def take_feedback(engine: Engine, ids: list[str], column: LabelColumn) -> list[Status]:
@@ -37,6 +41,13 @@ def take_feedback(engine: Engine, ids: list[str], column: LabelColumn) -> list[S
     return statuses
 
 
+def statuses_of_repeat(model: "Model", ids: list[str]) -> list[Status]:
+    """For feedback that the model has taken before. This changes nothing."""
+    with model._lock:
+        places = model._engine.pending.find(ids)
+    return [Status(place) if isinstance(place, str) else Status.REPEATED for place in places]
+
+
 def _runs_without_repeats(lessons: list[tuple[int, int]]) -> Iterator[dict[int, int]]:
     """Rows by place. A correction must see the ticket as the lesson before it left it."""
     run: dict[int, int] = {}
@@ -54,4 +65,4 @@ def _teach(engine: Engine, places: list[int], codes: Ints) -> None:
     batch = engine.batch(as_vectors(pending.vectors[places], engine.settings.dim))._replace(labels=codes)
     tickets = pending.tickets[places]
     engine.run(batch, learn=True, observe=False, late=tickets)
-    pending.tickets[places] = tickets
+    pending.update(places, tickets)

@@ -1,6 +1,7 @@
 """Labels as codes into a short table, so that they cost no Python work per row."""
 
 import itertools
+import json
 from collections import defaultdict
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
@@ -139,6 +140,11 @@ class LabelBook:
         for label in labels:
             self._code_of[label] = len(self._code_of) - 1
         self.table = np.array([*list(self._code_of)[1:], None], dtype=object)
+        self._json: bytes | None = None
+
+    def as_json(self) -> bytes:
+        self._json = self._json or json.dumps(self.table[:-1].tolist()).encode()
+        return self._json
 
     def encode(self, column: LabelColumn, name: str = "labels") -> NDArray[np.int32]:
         """Return the model's code for each row. New labels are taken in, or else none is and this raises."""

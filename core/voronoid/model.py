@@ -270,10 +270,13 @@ class Model:
     @classmethod
     def load(cls, source: PathLike | BinaryIO) -> Self:
         """Read a saved model. It goes on exactly as the original would have."""
-        model = cls.__new__(cls)
         if isinstance(source, str | os.PathLike):
             with open(source, "rb") as file:
-                model._adopt(model_file.read(file, os.fspath(source)))
-        else:
-            model._adopt(model_file.read(source, "the model"))
+                return cls._around(model_file.read(file, os.fspath(source)))
+        return cls._around(model_file.read(source, "the model"))
+
+    @classmethod
+    def _around(cls, engine: Engine) -> Self:
+        model = cls.__new__(cls)
+        model._adopt(engine)
         return model

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from dataclasses import asdict
+from collections.abc import Callable
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -30,13 +30,17 @@ def _as_bytes(value: Any) -> NDArray[np.uint8]:
     return np.frombuffer(json.dumps(value).encode(), np.uint8)
 
 
-def write(file: BinaryIO, engine: Engine) -> None:
-    arrays: dict[str, Any] = {
-        "header": _as_bytes({"format": FORMAT, "version": VERSION, "settings": asdict(engine.settings)}),
-        "labels": _as_bytes(engine.labels.table[:-1].tolist()),
+def text_arrays(engine: Engine) -> dict[str, NDArray[np.uint8]]:
+    """All but the pending ids."""
+    return {
+        "header": _as_bytes({"format": FORMAT, "version": VERSION, "settings": vars(engine.settings)}),
+        "labels": np.frombuffer(engine.labels.as_json(), np.uint8),
         "example_ids": _as_bytes(live_example_ids(engine.state.groups, engine.example_ids)),
-        "pending_ids": _as_bytes(list(engine.pending.ids)),
     }
+
+
+def write(file: BinaryIO, engine: Engine) -> None:
+    arrays: dict[str, Any] = {**text_arrays(engine), "pending_ids": _as_bytes(engine.pending.ids)}
     arrays.update(named_arrays(engine))
     if (size := sum(array.nbytes + _MEMBER_BYTES for array in arrays.values())) > MAX_STATE_BYTES:
         raise InvalidInput(f"the model takes {size:,} bytes, and a file holds at most {MAX_STATE_BYTES:,}")
@@ -67,6 +71,11 @@ def _read_archive(archive: zipfile.ZipFile) -> Engine:
                 raise InvalidInput(f"{name} is longer than its shape")
         return values
 
+    return build(array)
+
+
+def build(array: Callable[[str], NDArray[Any]]) -> Engine:
+    """From stored arrays, which are read by name."""
     header = json.loads(array("header").tobytes())
     if header["format"] != FORMAT:
         raise InvalidInput("it is not a Voronoid model file")
@@ -82,6 +91,6 @@ def _read_archive(archive: zipfile.ZipFile) -> Engine:
     restore(engine, array)
     pending_ids = json.loads(array("pending_ids").tobytes())
     engine.pending.ids.extend(as_ids(pending_ids, len(pending_ids)) or [])
-    if len(pending_ids) != min(engine.pending.issued[0], engine.pending.ids.maxlen or 0):
+    if len(pending_ids) != min(engine.pending.issued[0], engine.pending.id_capacity):
         raise InvalidInput("pending_ids does not match pending.issued")
     return engine

@@ -1,7 +1,6 @@
 """The rows that may yet get a label, or a correction, under the ids that the caller gave them."""
 
 import itertools
-from collections import deque
 
 import numpy as np
 
@@ -9,19 +8,28 @@ from voronoid.kernels.arrays import Floats, Records
 from voronoid.kernels.ticket import TICKET
 from voronoid.settings import Settings
 
+STAMPED_ROWS = 64
+
 _IDS_PER_ROW = 2  # ids outlast their rows, so that an expired one can be told from an unknown one
 _INDEXED_AT_ONCE = 10_000  # other threads get the GIL in between
 
 
 class Pending:
-    """A ring of the latest rows. Each has a serial number, counted from 0, and lies at that modulo `capacity`."""
+    """A ring of the latest rows. Each has a serial number, counted from 0, and lies at that modulo `capacity`.
+
+    Its id lies in a longer ring. Both are too large to search for changes, so each stretch of them is stamped.
+    """
 
     def __init__(self, settings: Settings) -> None:
         self.capacity = min(settings.max_pending, settings.max_pending_bytes // (4 * settings.dim + TICKET.itemsize))
+        self.id_capacity = _IDS_PER_ROW * self.capacity
         self.vectors = np.zeros((self.capacity, settings.dim), np.float32)
         self.tickets = np.zeros(self.capacity, TICKET)
         self.issued = np.zeros(1, np.int64)
-        self.ids: deque[str] = deque(maxlen=_IDS_PER_ROW * self.capacity)
+        self.ids: list[str] = []
+        self.stamp = 0
+        self.row_stamps = np.zeros(-(-self.capacity // STAMPED_ROWS), np.int64)
+        self.id_stamps = np.zeros(-(-self.id_capacity // STAMPED_ROWS), np.int64)
         self._serials: dict[str, int] = {}
         self._indexed = 0
 
@@ -33,10 +41,18 @@ class Pending:
         return self.capacity - int(self.issued[0]) % self.capacity
 
     def hold(self, x: Floats, tickets: Records, ids: list[str]) -> None:
-        start = self.capacity - self.room()
-        self.vectors[start : start + len(x)], self.tickets[start : start + len(x)] = x, tickets
-        self.ids.extend(ids)
-        self.issued += len(x)
+        row, place, count = self.capacity - self.room(), int(self.issued[0]) % self.id_capacity, len(x)
+        self.vectors[row : row + count], self.tickets[row : row + count] = x, tickets
+        self.ids[place : place + count] = ids
+        self.issued += count
+        self.stamp += 1
+        for stamps, start in ((self.row_stamps, row), (self.id_stamps, place)):
+            stamps[start // STAMPED_ROWS : -(-(start + count) // STAMPED_ROWS)] = self.stamp
+
+    def update(self, places: list[int], tickets: Records) -> None:
+        self.stamp += 1
+        self.tickets[places] = tickets
+        self.row_stamps[np.floor_divide(places, STAMPED_ROWS)] = self.stamp
 
     def find(self, ids: list[str]) -> list[int | str]:
         """The place of each id's latest row, or else "expired" or "unknown"."""
@@ -51,9 +67,10 @@ class Pending:
         issued = int(self.issued[0])
         if len(self._serials) + issued - self._indexed > 2 * len(self.ids):
             self._serials, self._indexed = {}, 0
-        new = min(issued - self._indexed, len(self.ids))
-        latest = list(itertools.islice(reversed(self.ids), new))
-        pairs = zip(reversed(latest), itertools.count(issued - new))
-        for _ in range(0, new, _INDEXED_AT_ONCE):
-            self._serials.update(itertools.islice(pairs, _INDEXED_AT_ONCE))
+        serial = max(self._indexed, issued - len(self.ids))
+        while serial < issued:
+            place = serial % self.id_capacity
+            ids = self.ids[place : place + min(issued - serial, _INDEXED_AT_ONCE)]
+            self._serials.update(zip(ids, itertools.count(serial)))
+            serial += len(ids)
         self._indexed = issued

@@ -63,7 +63,7 @@ def _learning_ranges(engine: Engine, arrays: Arrays) -> Ranges:
         "verdicts.sum": (0, 2**62),
         "errors.sum": (0, 1e300),
         "layer.metric": (1e-125, 1e125),
-        "neurons.span": (min(1, arrays["layer.next_id"][0]), settings.max_neurons),
+        "neurons.span": (min(1, arrays["layer.born"][0]), settings.max_neurons),
         "neurons.ids": (NONE, arrays["layer.next_id"][0] - 1),
         "neurons.label": label,
         "neurons.tallied": label,
@@ -174,8 +174,8 @@ def _check_consistency(arrays: Arrays, settings: Settings) -> None:
         raise InvalidInput("neurons.ids lacks a neuron that cannot be removed")
     if np.count_nonzero(arrays["candidates.stage"] > candidates.GATHERING) > candidates.MOST_KEPT:
         raise InvalidInput("candidates.stage has too many groups past gathering")
-    if settings.kind == "som" and len(arrays["neurons.ids"]) != min(arrays["layer.next_id"][0], settings.max_neurons):
-        raise InvalidInput("neurons.span does not match layer.next_id")
+    if settings.kind == "som" and len(arrays["neurons.ids"]) != min(arrays["layer.born"][0], settings.max_neurons):
+        raise InvalidInput("neurons.span does not match layer.born")
     for name in arrays.keys() & _INPUTS:
         check_rows(arrays[name], settings.cosine, settings.allow_missing, name)
     if np.any((arrays["candidates.ids"] == NONE) != (arrays["candidates.stage"] == candidates.FREE)):

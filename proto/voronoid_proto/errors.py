@@ -13,12 +13,20 @@ class ModelExists(InvalidInput):
     """A model already has that name."""
 
 
+class ModelDamaged(InvalidInput):
+    """What is stored of a model or a snapshot cannot be read. It is left as it is."""
+
+
 class ServiceError(Exception):
     """A call failed for a reason other than its input."""
 
 
 class LimitReached(ServiceError):
     """The call would pass one of the server's limits."""
+
+
+class StoreFailing(ServiceError):
+    """The server's disk is full or failing. The change was not made."""
 
 
 class Unavailable(ServiceError, ConnectionError):
@@ -33,6 +41,8 @@ _CODES: dict[type[Exception], grpc.StatusCode] = {
     InvalidInput: grpc.StatusCode.INVALID_ARGUMENT,
     ModelNotFound: grpc.StatusCode.NOT_FOUND,
     ModelExists: grpc.StatusCode.ALREADY_EXISTS,
+    ModelDamaged: grpc.StatusCode.DATA_LOSS,
+    StoreFailing: grpc.StatusCode.FAILED_PRECONDITION,
     LimitReached: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Unavailable: grpc.StatusCode.UNAVAILABLE,
     DeadlineExceeded: grpc.StatusCode.DEADLINE_EXCEEDED,

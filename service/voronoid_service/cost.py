@@ -3,7 +3,7 @@
 Work is estimated in products of the fast search, for the dearest rows that the settings allow.
 """
 
-from voronoid_service.registry import Served
+from voronoid_service.served import Served
 
 # Below both, a batch takes about as long as the hop to a thread would. The first also bounds what a row costs
 # whatever its width, which is most under the adaptive rule: about 2 microseconds.

@@ -94,6 +94,10 @@ class ModelCollector(Collector):
                 if (reading := series.read(readings)) is not None:
                     family.add_metric([name], reading)
             yield family
+        damaged = _family("model_damaged", "1 for a stored model that cannot be read, and is not served.")
+        for name in sorted(self._registry.damaged.copy()):
+            damaged.add_metric([name], 1)
+        yield damaged
         for labelled in _LABELLED_SERIES:
             family = _family(labelled.name, labelled.help, labelled.label)
             for name, readings in models:

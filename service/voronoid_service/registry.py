@@ -1,120 +1,55 @@
-"""The served models, and the taking of turns on each."""
+"""The served models by name: loading, adding, rolling back and deleting them."""
 
 import asyncio
+import logging
 import threading
-from collections import deque
-from collections.abc import Callable
-from concurrent.futures import Future, ThreadPoolExecutor
+import time
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from voronoid import InvalidInput, Model
+from voronoid import InvalidInput, Model, succession
 from voronoid.errors import quoted
-from voronoid_proto.errors import ModelExists, ModelNotFound
-from voronoid_proto.limits import MAX_NAME_LENGTH
-from voronoid_service.bell import Bell
+from voronoid.pages import Ledger
+from voronoid.succession import Issued
+from voronoid_proto.errors import ModelDamaged, ModelExists, ModelNotFound, StoreFailing
+from voronoid_service.addresses import StartError
+from voronoid_service.contents import Contents
+from voronoid_service.keeper import Keeper
+from voronoid_service.names import check_name
+from voronoid_service.served import Served
+from voronoid_service.store import snapshots, tables
+from voronoid_service.store.committer import Committer
+from voronoid_service.store.tables import LIVE, State, Transaction
 from voronoid_service.timeline import Timeline
 
+log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _THREADS = 256  # started as needed; a model uses one at a time, so a long batch does not hold up other models
-
-
-class Served:
-    """A model under a name. Calls on it run one at a time, in the order they arrived."""
-
-    def __init__(self, name: str, model: Model, created: bool, threads: ThreadPoolExecutor) -> None:
-        self.name = name
-        self.model = model
-        self.info = model.info()
-        """As the last job left it."""
-        self.timeline = Timeline(start=0 if created else self.info.latest_event)
-        self.bell = Bell()
-        """Rung for new events, and when the model is replaced or deleted."""
-        self.revision = 1
-        self.deleted = False
-        self._threads = threads
-        self._waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
-        self._busy = False
-        self._guard = threading.Lock()
-        self._take_note()
-
-    @property
-    def idle(self) -> bool:
-        """Once true, it stays so until the event loop submits a job."""
-        return not self._busy
-
-    def check_alive(self) -> None:
-        if self.deleted:
-            raise ModelNotFound(f"the model {quoted(self.name)} was deleted")
-
-    async def call(self, action: Callable[[Model], T], *, changes: bool = False, brief: bool = False) -> tuple[T, int]:
-        """Return the action's result, and the revision after it."""
-
-        def job() -> tuple[T, int]:
-            self.check_alive()
-            result = action(self.model)
-            self.revision += changes
-            return result, self.revision
-
-        return await self.submit(job, brief=brief)
-
-    def submit(self, job: Callable[[], T], *, brief: bool) -> asyncio.Future[T]:
-        """Queue a job. Cancelling it has an effect only until it starts, so none is ever left half done.
-
-        A `brief` job is not worth the hop to a thread: if the model is idle, it runs here and now.
-        """
-        if brief and self.idle:
-            done: asyncio.Future[T] = asyncio.get_running_loop().create_future()
-            done.set_result(self._run(job))
-            return done
-        outcome: Future[T] = Future()
-        with self._guard:
-            self._waiting.append((job, outcome))
-            idle, self._busy = not self._busy, True
-        if idle:
-            self._threads.submit(self._work)
-        return asyncio.wrap_future(outcome)
-
-    def _work(self) -> None:
-        while True:
-            with self._guard:
-                if not self._waiting:
-                    self._busy = False
-                    return
-                job, outcome = self._waiting.popleft()
-            if outcome.set_running_or_notify_cancel():
-                try:
-                    outcome.set_result(self._run(job))
-                except Exception as error:
-                    outcome.set_exception(error)
-
-    def _run(self, job: Callable[[], T]) -> T:
-        try:
-            return job()
-        finally:
-            self._take_note()
-
-    def _take_note(self) -> None:
-        self.info = self.model.info()
-        if self.info.latest_event != self.timeline.latest:
-            self.timeline.mark(self.model, self.info.latest_event)
-            self.bell.ring()
-
-    async def replace(self, model: Model) -> None:
-        def take_over(_: Model) -> None:
-            self.model, self.timeline = model, Timeline(start=model.info().latest_event)
-            self.bell.ring()
-
-        await self.call(take_over, changes=True, brief=True)
+_UNKNOWN_NUMBERS = 2**40  # more ids, events or revisions than a damaged model can have used since any snapshot
 
 
 class Registry:
-    def __init__(self) -> None:
+    def __init__(self, store: Committer | None = None, retention: snapshots.Retention | None = None) -> None:
+        """Without a store, models are held in memory only."""
+        self.damaged: dict[str, str] = {}
+        """Why each stored model that is not served could not be read."""
+        self._store = store
+        self._retention = retention or snapshots.Retention()
         self._models: dict[str, Served] = {}
+        self._changing: dict[str, asyncio.Task[Any]] = {}
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="model")
+
+    @property
+    def store(self) -> Committer:
+        if self._store is None:
+            raise InvalidInput("the server was started with --no-store, so it has no snapshots")
+        return self._store
 
     def get(self, name: str) -> Served:
         if name not in self._models:
+            self._check_undamaged(name)
             raise ModelNotFound(f"no model is named {quoted(name)}")
         return self._models[name]
 
@@ -122,35 +57,125 @@ class Registry:
         """In order of name. Safe to call from any thread."""
         return [served for _, served in sorted(self._models.copy().items())]
 
+    def _check_undamaged(self, name: str) -> None:
+        if name in self.damaged:
+            cause = self.damaged[name]
+            raise ModelDamaged(f"the stored model {quoted(name)} cannot be read: {cause}. Roll it back, or delete it.")
+
     def check_name(self, name: str, replace: bool = False) -> None:
-        if not (0 < len(name) <= MAX_NAME_LENGTH and name.isprintable() and name == name.strip()):
-            rule = f"1 to {MAX_NAME_LENGTH} printable characters, with no space at either end"
-            raise InvalidInput(f"a model's name must be {rule}, not {quoted(name)}")
+        check_name(name, "a model's name")
+        self._check_undamaged(name)
         if name in self._models and not replace:
             raise ModelExists(f"a model named {quoted(name)} already exists")
+
+    async def load(self) -> None:
+        """Serve every stored model that can be read."""
+        try:
+            states = await self._store.read(tables.states) if self._store else []
+        except (ModelDamaged, StoreFailing) as error:
+            raise StartError(f"cannot list the stored models: {error}") from None
+        snapshot_times = {state.model: state.taken for state in states if state.automatic}
+        for state in states:
+            if state.snapshot == LIVE:
+                try:
+                    contents, ledger = await self._read(state)
+                except (InvalidInput, StoreFailing) as error:
+                    log.error("a stored model cannot be read", extra={"model": state.model, "cause": str(error)})
+                    self.damaged[state.model] = str(error)
+                else:
+                    served = self._models[state.model] = Served(state.model, contents, self._threads)
+                    since = snapshot_times.get(state.model, 0.0)
+                    served.keeper = Keeper(served, self.store, self._retention, state, ledger, since)
+
+    async def _read(self, state: State) -> tuple[Contents, Ledger]:
+        stored = await self.store.read(lambda transaction: tables.read(transaction, state.id))
+        return await self._on_thread(lambda: Contents.assemble(*stored))
+
+    async def _on_thread(self, work: Callable[[], T]) -> T:
+        return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+    async def _alone(self, name: str, change: Callable[[], Coroutine[Any, Any, T]]) -> T:
+        """What decides whether a name exists runs one at a time, and to its end even if the caller leaves."""
+        while name in self._changing:
+            await asyncio.wait([self._changing[name]])
+        task: asyncio.Task[T] = asyncio.create_task(change())
+        self._changing[name] = task
+        task.add_done_callback(lambda _: (self._changing.pop(name), task.cancelled() or task.exception()))
+        return await asyncio.shield(task)
 
     async def add(
         self, name: str, build: Callable[[], Model], replace: bool = False, *, created: bool = False
     ) -> Served:
         """`created` says that the model is new, so that the events it comes with have happened just now."""
         self.check_name(name, replace)
-        model = await asyncio.get_running_loop().run_in_executor(self._threads, build)
-        self.check_name(name, replace)  # another call may have taken it meanwhile
-        if served := self._models.get(name):
-            await served.replace(model)
+        if self._store:
+            self._store.check_writable()
+        model = await self._on_thread(build)
+
+        async def place() -> Served:
+            self.check_name(name, replace)  # another call may have taken it meanwhile
+            if served := self._models.get(name):
+                await served.replace(lambda contents: contents.replace(model))
+                return served
+            return await self._begin(name, Contents(model, Timeline(0 if created else model.info().latest_event)))
+
+        return await self._alone(name, place)
+
+    async def _begin(self, name: str, contents: Contents, over_damaged: bool = False) -> Served:
+        served = Served(name, contents, self._threads)
+        if self._store:
+            state = State(tables.new_id(), name, LIVE, 0, time.time(), served.revision, served.info.learned)
+            changes = await self._on_thread(lambda: contents.changes(Ledger()))
+
+            def write(transaction: Transaction) -> None:
+                if over_damaged:
+                    snapshots.set_aside(transaction, name)
+                tables.write(transaction, state, changes)
+
+            await self._store.write(write, changes.size)
+            served.keeper = Keeper(served, self._store, self._retention, state, changes.ledger, state.taken)
+        self._models[name] = served
+        return served
+
+    async def roll_back(self, name: str, snapshot: str) -> Served:
+        async def roll_back() -> Served:
+            state = await self.store.read(lambda transaction: snapshots.find(transaction, name, snapshot))
+            try:
+                earlier, _ = await self._read(state)
+            except InvalidInput as error:
+                raise ModelDamaged(f"the snapshot {quoted(snapshot)} cannot be read: {error}") from None
+            if served := self._models.get(name):
+                await served.replace(lambda contents: contents.roll_back(earlier))
+                return served
+            used = earlier.issued.together_with(succession.issued(earlier.model))
+            succession.skip(earlier.model, Issued(*(number + _UNKNOWN_NUMBERS for number in used)))
+            earlier.revision += _UNKNOWN_NUMBERS
+            served = await self._begin(name, earlier, over_damaged=True)
+            self.damaged.pop(name, None)
             return served
-        self._models[name] = Served(name, model, created, self._threads)
-        return self._models[name]
 
-    def delete(self, name: str) -> None:
-        served = self.get(name)
-        served.deleted = True
-        served.bell.ring()
-        del self._models[name]
+        return await self._alone(name, roll_back)
 
-    def close(self, seconds: float) -> bool:
-        """Take no more jobs. Return whether those that had begun ended within that time."""
+    async def delete(self, name: str) -> None:
+        """With its snapshots. This is tried even while the store is failing, since it makes room."""
+
+        async def delete() -> None:
+            served = None if name in self.damaged else self.get(name)
+            if self._store:
+                await self._store.write(lambda work: tables.delete(work, tables.states(work, name)))
+            self.damaged.pop(name, None)
+            if served:
+                served.deleted = True
+                served.bell.ring()
+                del self._models[name]
+
+        await self._alone(name, delete)
+
+    async def close(self, seconds: float) -> bool:
+        """Store what is not stored yet. Return whether the jobs that had begun ended within that time."""
+        keepers = [served.keeper for served in self._models.values() if served.keeper and served.idle]
+        await asyncio.gather(*(keeper.flush() for keeper in keepers), return_exceptions=True)
         closer = threading.Thread(target=self._threads.shutdown)
         closer.start()
-        closer.join(seconds)
+        await asyncio.to_thread(closer.join, seconds)
         return not closer.is_alive()

@@ -6,7 +6,9 @@ import os
 import signal
 import socket
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import grpc
@@ -16,14 +18,19 @@ from grpc_reflection.v1alpha import reflection
 
 from voronoid.warm_up import warm_up
 from voronoid_proto.limits import MAX_MESSAGE_BYTES
-from voronoid_proto.v1 import models_pb2, monitoring_pb2, vectors_pb2
+from voronoid_proto.v1 import models_pb2, monitoring_pb2, snapshots_pb2, vectors_pb2
 from voronoid_service.addresses import Address, StartError
 from voronoid_service.metrics import ModelCollector, RequestMetrics
 from voronoid_service.registry import Registry
 from voronoid_service.rpc import Gate, bind
 from voronoid_service.servicers.models import ModelServicer
 from voronoid_service.servicers.monitoring import MonitoringServicer
+from voronoid_service.servicers.snapshots import SnapshotServicer
 from voronoid_service.servicers.vectors import VectorServicer
+from voronoid_service.store import folder
+from voronoid_service.store.committer import Committer
+from voronoid_service.store.snapshots import Retention
+from voronoid_service.store.tables import Database
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +38,7 @@ _SERVICERS = {
     models_pb2.DESCRIPTOR.services_by_name["ModelService"]: ModelServicer,
     vectors_pb2.DESCRIPTOR.services_by_name["VectorService"]: VectorServicer,
     monitoring_pb2.DESCRIPTOR.services_by_name["MonitoringService"]: MonitoringServicer,
+    snapshots_pb2.DESCRIPTOR.services_by_name["SnapshotService"]: SnapshotServicer,
 }
 _SERVICE_NAMES = [service.full_name for service in _SERVICERS]
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
@@ -49,14 +57,25 @@ _OPTIONS = [
 Announce = Callable[[Address, Address], None]
 
 
-def serve(listen: Address, http: Address, max_streams: int, grace: float, announce: Announce) -> None:
+@dataclass(frozen=True)
+class Options:
+    listen: Address
+    http: Address
+    data_folder: Path | None  # None for no store
+    retention: Retention
+    max_streams: int
+    grace: float
+
+
+def serve(options: Options, announce: Announce) -> None:
     """Run until SIGINT or SIGTERM. `announce` gets the two bound addresses once the server is ready.
 
     If a batch is still running after the grace, this ends the process instead of returning.
     """
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # until then there is nothing to finish
     _keep_freed_memory()
-    asyncio.run(_serve(listen, http, max_streams, grace, announce))
+    with nullcontext() if options.data_folder is None else folder.opened(options.data_folder) as database:
+        asyncio.run(_serve(options, database, announce))
 
 
 def _keep_freed_memory() -> None:
@@ -67,9 +86,12 @@ def _keep_freed_memory() -> None:
     bytes(16 * 2**20)
 
 
-async def _serve(listen: Address, http: Address, max_streams: int, grace: float, announce: Announce) -> None:
-    registry, gate = Registry(), Gate(max_streams)
-    metrics = _new_metrics(registry, gate)
+async def _serve(options: Options, database: Database | None, announce: Announce) -> None:
+    gate, grace = Gate(options.max_streams), options.grace
+    metrics = _new_metrics(gate)
+    store = Committer(database, metrics) if database else None
+    registry = Registry(store, options.retention)
+    metrics.register(ModelCollector(registry))
     server = grpc.aio.server(options=_OPTIONS)
     requests = RequestMetrics(metrics)
     server.add_generic_rpc_handlers(
@@ -80,14 +102,17 @@ async def _serve(listen: Address, http: Address, max_streams: int, grace: float,
     reflection.enable_server_reflection([*_SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
     await _set_health(checks, health_pb2.HealthCheckResponse.NOT_SERVING)
 
-    listen = _bind(server, listen)
-    with _serving_metrics(metrics, http) as http:
+    listen = _bind(server, options.listen)
+    with _serving_metrics(metrics, options.http) as http:
         await server.start()
         log.info("loading the kernels; the first start on a machine compiles them")
         await asyncio.to_thread(warm_up)
+        await registry.load()
         stop = _stop_event()
         gate.ready.set()
         await _set_health(checks, health_pb2.HealthCheckResponse.SERVING)
+        if store:
+            _report_store_health(store, checks)
         announce(listen, http)
 
         await stop.wait()
@@ -95,10 +120,24 @@ async def _serve(listen: Address, http: Address, max_streams: int, grace: float,
         await checks.enter_graceful_shutdown()
         gate.stop()
         await server.stop(grace)
-    if not await asyncio.to_thread(registry.close, _LAST_JOBS_SECONDS):
+    if not await registry.close(_LAST_JOBS_SECONDS):
         # A kernel cannot be interrupted, and Python would wait for it, though no caller is left to take its answers.
         log.warning("leaving a batch unfinished")
         os._exit(0)
+    if store:
+        store.on_change = lambda: None
+        await asyncio.to_thread(store.close)
+
+
+def _report_store_health(store: Committer, checks: Any) -> None:
+    """Only the server as a whole is NOT_SERVING while the store fails. Each service still answers reads."""
+    loop, statuses = asyncio.get_running_loop(), health_pb2.HealthCheckResponse
+
+    def report() -> None:
+        status = statuses.SERVING if store.failure is None else statuses.NOT_SERVING
+        asyncio.run_coroutine_threadsafe(checks.set("", status), loop)
+
+    store.on_change = report
 
 
 async def _set_health(checks: Any, status: int) -> None:
@@ -121,10 +160,9 @@ def _stop_event() -> asyncio.Event:
     return stop
 
 
-def _new_metrics(registry: Registry, gate: Gate) -> prometheus_client.CollectorRegistry:
+def _new_metrics(gate: Gate) -> prometheus_client.CollectorRegistry:
     prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
     metrics = prometheus_client.CollectorRegistry()
-    metrics.register(ModelCollector(registry))
     prometheus_client.ProcessCollector(registry=metrics)
     streams = prometheus_client.Gauge("voronoid_open_streams", "Streaming calls that are open.", registry=metrics)
     streams.set_function(lambda: gate.open_streams)

@@ -9,7 +9,7 @@ from voronoid import EventKind, EventPage, Model
 from voronoid.event_queries import MAX_PAGE
 from voronoid_proto import reports
 from voronoid_proto.v1.monitoring_pb2 import WatchResponse
-from voronoid_service.registry import Served
+from voronoid_service.served import Served
 
 
 class Place(NamedTuple):
@@ -47,7 +47,7 @@ class Watchers:
     async def _read(self, place: Place) -> _Reading:
         served, news = place.served, place.served.bell.next_sound
         try:
-            (page, history), revision = await served.call(lambda model: _next_page(model, place), brief=True)
+            (page, history), revision = await served.read(lambda model: _next_page(model, place), brief=True)
         finally:
             del self._readings[place]
         if len(page.events) == MAX_PAGE:

@@ -36,9 +36,13 @@ class LocalServer(NamedTuple):
         return [sample for sample in every if sample.name == name and labels.items() <= sample.labels.items()]
 
 
+def _store_flags(flags: tuple[str, ...], folder: str) -> list[str]:
+    return [] if {"--data-dir", "--no-store"} & set(flags) else ["--data-dir", folder]
+
+
 @contextmanager
 def local_server(*flags: str) -> Iterator[LocalServer]:
-    """Wait until the server is ready, and stop it at the end of the block."""
+    """Wait until the server is ready, and stop it at the end of the block. By default its store is temporary."""
     command = [
         sys.executable,
         "-m",
@@ -52,7 +56,10 @@ def local_server(*flags: str) -> Iterator[LocalServer]:
     ]
     with (
         tempfile.TemporaryFile("a+") as log,
-        subprocess.Popen(command, stdout=subprocess.PIPE, stderr=log, text=True) as process,
+        tempfile.TemporaryDirectory() as folder,
+        subprocess.Popen(
+            [*command, *_store_flags(flags, folder)], stdout=subprocess.PIPE, stderr=log, text=True
+        ) as process,
     ):
         try:
             assert process.stdout is not None

@@ -73,7 +73,7 @@ def _tabulate(table: Doubles, count: int, squared_step: float, radius: float) ->
 
 @inline
 def withhold(layer: Layer, winner: int) -> None:
-    """Note a row that teaches nothing. Its winner loses a pull toward its own inputs, so its neighbours' must weaken too.
+    """Note a row that teaches nothing. Its winner loses a pull toward its inputs, so its neighbours' must weaken.
 
     Otherwise they would drag it further off, more of its rows would be flagged, and in the end all of them.
     """

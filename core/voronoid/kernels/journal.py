@@ -28,6 +28,6 @@ def log(journal: Journal, kind: int, cause: int, subject: int, label: int) -> No
     ring = ROUTINE if cause <= UPKEEP else NOTABLE
     entry = journal.entries[ring, journal.written[ring] % KEPT]
     journal.written[ring] += 1
-    journal.forgotten[ring] = entry.sequence
+    journal.forgotten[ring] = max(journal.forgotten[ring], entry.sequence)
     entry.sequence, entry.time = journal.written[NOTABLE] + journal.written[ROUTINE], journal.counts[0].observed
     entry.kind, entry.cause, entry.subject, entry.label = kind, cause, subject, label

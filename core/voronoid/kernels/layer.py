@@ -46,7 +46,8 @@ CONFIG = record_type(
 STATUS = record_type(
     clock="i8",  # rows that were learned or observed
     lessons="i8",  # rows that the rule was given
-    next_id="i8",
+    born="i8",  # neurons ever made
+    next_id="i8",  # the same, unless a rollback has skipped some ids
     neurons="i8",
     frozen="?",
 )
@@ -154,7 +155,7 @@ def add_neuron(layer: Layer, slot: int, points: Doubles, row: int, label: int, o
         log(layer.journal, NEURON_REMOVED, cause, layer.book.ids[slot], neuron.label)
     log(layer.journal, NEURON_ADDED, cause, status.next_id, label)
     place(layer.book, slot, status.next_id, points, row)
-    status.next_id += 1
+    status.born, status.next_id = status.born + 1, status.next_id + 1
     relabel(layer, slot, label)
     neuron.origin, neuron.rate, neuron.hits, neuron.last_won = origin, layer.config[0].rate, 0, status.clock
     neuron.merit, neuron.last_right = 0.0, status.lessons

@@ -48,7 +48,7 @@ class Rules(NamedTuple):
 @inline
 def _is_seed(layer: Layer, best: Nearest, label: int) -> bool:
     config = layer.config[0]
-    starting = layer.status[0].next_id < config.starting_neurons
+    starting = layer.status[0].born < config.starting_neurons
     distinct = best.distance > (_SAME_DIRECTION if config.cosine else 0.0)
     if not config.supervised:
         return bool(starting and (distinct or config.rule == MAP))

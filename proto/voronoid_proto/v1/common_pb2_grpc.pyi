@@ -8,11 +8,15 @@ Conventions of the whole package:
 - Time inside a model is a count of vectors. Only events have a clock time too.
 - A `revision` counts the changes to one model: 1 at creation, and one more for each call or
   batch that changes anything, monitoring included. It orders the replies of different callers.
+- A reply that reports a change is sent once that is on the disk. Only Classify does not wait:
+  what it adds to monitoring, and its revisions, are committed a second later, or sooner.
 - A refused request changes nothing, and its status message names the cause:
     INVALID_ARGUMENT    a bad vector, label, id, name, setting, sequence number or model file
     NOT_FOUND           no model has that name
     ALREADY_EXISTS      a model has that name
     RESOURCE_EXHAUSTED  a message over 64 MiB, or too many open streams
+    FAILED_PRECONDITION the server's disk is full or failing; send it again once health is SERVING
+    DATA_LOSS           the stored model or snapshot is damaged
     UNAVAILABLE         the server is stopping
     INTERNAL            a fault in the server, whose log has the details
 """

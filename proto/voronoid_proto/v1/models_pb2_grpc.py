@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class ModelServiceStub:
-    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops.
+    """Creates, describes, edits, copies and deletes models.
     """
 
     def __init__(self, channel):
@@ -98,7 +98,7 @@ class ModelServiceStub:
 
 
 class ModelServiceServicer:
-    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops.
+    """Creates, describes, edits, copies and deletes models.
     """
 
     def CreateModel(self, request, context):
@@ -123,7 +123,8 @@ class ModelServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def DeleteModel(self, request, context):
-        """Deletes a model and its metrics. Batches that still wait for it, and its watchers, get NOT_FOUND.
+        """Deletes a model, damaged or not, with its snapshots and metrics. Batches that still wait for
+        it, and its watchers, get NOT_FOUND.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -258,7 +259,7 @@ def add_ModelServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class ModelService:
-    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops.
+    """Creates, describes, edits, copies and deletes models.
     """
 
     @staticmethod

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class ModelServiceStub:
-    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops."""
+    """Creates, describes, edits, copies and deletes models."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -40,7 +40,9 @@ class ModelServiceStub:
     ListModels: _grpc.UnaryUnaryMultiCallable[_models_pb2.ListModelsRequest, _models_pb2.ListModelsResponse]
     """Describes the models, a page at a time, in order of name."""
     DeleteModel: _grpc.UnaryUnaryMultiCallable[_models_pb2.DeleteModelRequest, _models_pb2.DeleteModelResponse]
-    """Deletes a model and its metrics. Batches that still wait for it, and its watchers, get NOT_FOUND."""
+    """Deletes a model, damaged or not, with its snapshots and metrics. Batches that still wait for
+    it, and its watchers, get NOT_FOUND.
+    """
     GetNeurons: _grpc.UnaryStreamMultiCallable[_models_pb2.GetNeuronsRequest, _models_pb2.GetNeuronsResponse]
     """Reads all neurons as they were at one revision, in one or more parts of about 1 MiB."""
     AddNeuron: _grpc.UnaryUnaryMultiCallable[_models_pb2.AddNeuronRequest, _models_pb2.AddNeuronResponse]
@@ -62,7 +64,7 @@ class ModelServiceStub:
 
 @_typing.type_check_only
 class ModelServiceAsyncStub(ModelServiceStub):
-    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops."""
+    """Creates, describes, edits, copies and deletes models."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     CreateModel: _aio.UnaryUnaryMultiCallable[_models_pb2.CreateModelRequest, _models_pb2.CreateModelResponse]  # type: ignore[assignment]
@@ -72,7 +74,9 @@ class ModelServiceAsyncStub(ModelServiceStub):
     ListModels: _aio.UnaryUnaryMultiCallable[_models_pb2.ListModelsRequest, _models_pb2.ListModelsResponse]  # type: ignore[assignment]
     """Describes the models, a page at a time, in order of name."""
     DeleteModel: _aio.UnaryUnaryMultiCallable[_models_pb2.DeleteModelRequest, _models_pb2.DeleteModelResponse]  # type: ignore[assignment]
-    """Deletes a model and its metrics. Batches that still wait for it, and its watchers, get NOT_FOUND."""
+    """Deletes a model, damaged or not, with its snapshots and metrics. Batches that still wait for
+    it, and its watchers, get NOT_FOUND.
+    """
     GetNeurons: _aio.UnaryStreamMultiCallable[_models_pb2.GetNeuronsRequest, _models_pb2.GetNeuronsResponse]  # type: ignore[assignment]
     """Reads all neurons as they were at one revision, in one or more parts of about 1 MiB."""
     AddNeuron: _aio.UnaryUnaryMultiCallable[_models_pb2.AddNeuronRequest, _models_pb2.AddNeuronResponse]  # type: ignore[assignment]
@@ -93,7 +97,7 @@ class ModelServiceAsyncStub(ModelServiceStub):
     """Makes a model from a model file. Nothing changes until all of it has arrived and been checked."""
 
 class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Creates, describes, edits, copies and deletes models. They are held in memory until the server stops."""
+    """Creates, describes, edits, copies and deletes models."""
 
     @_abc_1.abstractmethod
     def CreateModel(
@@ -125,7 +129,9 @@ class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _models_pb2.DeleteModelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_models_pb2.DeleteModelResponse, _abc.Awaitable[_models_pb2.DeleteModelResponse]]:
-        """Deletes a model and its metrics. Batches that still wait for it, and its watchers, get NOT_FOUND."""
+        """Deletes a model, damaged or not, with its snapshots and metrics. Batches that still wait for
+        it, and its watchers, get NOT_FOUND.
+        """
 
     @_abc_1.abstractmethod
     def GetNeurons(

@@ -66,27 +66,33 @@ Global___FeedbackStatus: _TypeAlias = FeedbackStatus  # noqa: Y015
 
 @_typing.final
 class RequestId(_message.Message):
-    """Names one batch of one writer. The response repeats it. The server does not recognise repeats:
-    a batch that is sent twice is taken twice.
+    """Names one batch of one writer, so that it can safely be sent again. The model keeps, with its
+    state, the number of the last batch that changed it from each of its latest 16,384 writers. A
+    batch with that number or a lower one is a repeat: it changes nothing, and its response is marked.
+    So a writer must send its batches in order: on one stream, or one call at a time.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
 
     WRITER_FIELD_NUMBER: _builtins.int
     SEQUENCE_FIELD_NUMBER: _builtins.int
+    ACKNOWLEDGED_FIELD_NUMBER: _builtins.int
     writer: _builtins.str
-    """Unique to the sender, such as a UUID. At most 128 characters."""
+    """Unique to the sender, such as a UUID. 1 to 128 characters."""
     sequence: _builtins.int
-    """1 for the writer's first batch, and one more for each one after it."""
+    """Above 0, and higher for each new batch. Gaps are allowed."""
+    acknowledged: _builtins.int
+    """Optional: the writer has the responses up to this sequence, so the server need not keep them."""
     def __init__(
         self,
         *,
         writer: _builtins.str = ...,
         sequence: _builtins.int = ...,
+        acknowledged: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["sequence", b"sequence", "writer", b"writer"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["acknowledged", b"acknowledged", "sequence", b"sequence", "writer", b"writer"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -149,8 +155,11 @@ class ClassifyResponse(_message.Message):
     ANSWERS_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    REPEATED_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """The model's revision after this batch."""
+    repeated: _builtins.bool
+    """As in LearnResponse."""
     @_builtins.property
     def answers(self) -> Global___Answers:
         """One entry a row."""
@@ -165,10 +174,11 @@ class ClassifyResponse(_message.Message):
         answers: Global___Answers | None = ...,
         revision: _builtins.int = ...,
         request_id: Global___RequestId | None = ...,
+        repeated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "request_id", b"request_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "request_id", b"request_id", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "repeated", b"repeated", "request_id", b"request_id", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -242,8 +252,14 @@ class LearnResponse(_message.Message):
     ANSWERS_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    REPEATED_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """The model's revision after this batch."""
+    repeated: _builtins.bool
+    """Whether the batch had been taken before, so that nothing changed. The answers and revision are
+    those of the first time, while the server has them in memory. After a restart, or 64 MiB of
+    newer unacknowledged answers, they come from the model as it is now.
+    """
     @_builtins.property
     def answers(self) -> Global___Answers:
         """One entry a row."""
@@ -258,10 +274,11 @@ class LearnResponse(_message.Message):
         answers: Global___Answers | None = ...,
         revision: _builtins.int = ...,
         request_id: Global___RequestId | None = ...,
+        repeated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "request_id", b"request_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "request_id", b"request_id", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "repeated", b"repeated", "request_id", b"request_id", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -470,8 +487,11 @@ class FeedbackResponse(_message.Message):
     STATUSES_FIELD_NUMBER: _builtins.int
     REVISION_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
+    REPEATED_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """The model's revision after this call. It rises only if an id was learned or corrected."""
+    repeated: _builtins.bool
+    """As in LearnResponse. Without the first statuses, each id that is still kept is REPEATED."""
     @_builtins.property
     def statuses(self) -> _containers.RepeatedScalarFieldContainer[Global___FeedbackStatus.ValueType]:
         """One for each id, in order."""
@@ -486,10 +506,11 @@ class FeedbackResponse(_message.Message):
         statuses: _abc.Iterable[Global___FeedbackStatus.ValueType] | None = ...,
         revision: _builtins.int = ...,
         request_id: Global___RequestId | None = ...,
+        repeated: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["request_id", b"request_id", "revision", b"revision", "statuses", b"statuses"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["repeated", b"repeated", "request_id", b"request_id", "revision", b"revision", "statuses", b"statuses"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

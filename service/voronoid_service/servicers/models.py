@@ -9,7 +9,8 @@ from voronoid.limits import MAX_STATE_BYTES
 from voronoid_proto import codec, reports
 from voronoid_proto.limits import CHUNK_BYTES
 from voronoid_proto.v1 import models_pb2 as pb
-from voronoid_service.registry import Registry, Served
+from voronoid_service.registry import Registry
+from voronoid_service.served import Served
 
 log = logging.getLogger(__name__)
 
@@ -47,16 +48,17 @@ class ModelServicer:
         size, after = min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE), request.page_token
         rest = [served for served in self._registry.all() if served.name > after]
         token = rest[size - 1].name if len(rest) > size else ""
-        return pb.ListModelsResponse(models=map(_describe, rest[:size]), next_page_token=token)
+        damaged = [] if after else sorted(self._registry.damaged)
+        return pb.ListModelsResponse(models=map(_describe, rest[:size]), next_page_token=token, damaged=damaged)
 
     async def DeleteModel(self, request: pb.DeleteModelRequest) -> pb.DeleteModelResponse:
-        self._registry.delete(request.name)
+        await self._registry.delete(request.name)
         log.info("deleted model %r", request.name)
         return pb.DeleteModelResponse()
 
     async def GetNeurons(self, request: pb.GetNeuronsRequest) -> AsyncIterator[pb.GetNeuronsResponse]:
         served = self._registry.get(request.name)
-        (neurons, info), revision = await served.call(lambda model: (model.neurons(), model.info()))
+        (neurons, info), revision = await served.read(lambda model: (model.neurons(), model.info()))
         step = min(CHUNK_BYTES // (4 * neurons.weights.shape[1]), _MOST_NEURONS_A_PART)
         for start in range(0, max(1, len(neurons.ids)), step):
             part = codec.neurons_part(neurons, slice(start, start + step))
@@ -68,30 +70,30 @@ class ModelServicer:
     async def AddNeuron(self, request: pb.AddNeuronRequest) -> pb.AddNeuronResponse:
         served, label = self._registry.get(request.name), reports.read_label(request.label)
         weights = codec.read_vectors(request.weights, "weights")
-        done, revision = await served.call(lambda model: model.add_neuron(weights, label), changes=True)
+        done, revision = await served.change(lambda model: model.add_neuron(weights, label))
         return pb.AddNeuronResponse(neuron_id=done.neuron_id, replaced_id=done.replaced_id, revision=revision)
 
     async def RelabelNeuron(self, request: pb.RelabelNeuronRequest) -> pb.RelabelNeuronResponse:
         served, label = self._registry.get(request.name), reports.read_label(request.label)
-        _, revision = await served.call(lambda model: model.relabel_neuron(request.neuron_id, label), changes=True)
+        _, revision = await served.change(lambda model: model.relabel_neuron(request.neuron_id, label))
         return pb.RelabelNeuronResponse(revision=revision)
 
     async def RemoveNeuron(self, request: pb.RemoveNeuronRequest) -> pb.RemoveNeuronResponse:
         served = self._registry.get(request.name)
-        _, revision = await served.call(lambda model: model.remove_neuron(request.neuron_id), changes=True)
+        _, revision = await served.change(lambda model: model.remove_neuron(request.neuron_id))
         return pb.RemoveNeuronResponse(revision=revision)
 
     async def FreezeModel(self, request: pb.FreezeModelRequest) -> pb.FreezeModelResponse:
-        _, revision = await self._registry.get(request.name).call(Model.freeze, changes=True, brief=True)
+        _, revision = await self._registry.get(request.name).change(Model.freeze, brief=True)
         return pb.FreezeModelResponse(revision=revision)
 
     async def UnfreezeModel(self, request: pb.UnfreezeModelRequest) -> pb.UnfreezeModelResponse:
-        _, revision = await self._registry.get(request.name).call(Model.unfreeze, changes=True, brief=True)
+        _, revision = await self._registry.get(request.name).change(Model.unfreeze, brief=True)
         return pb.UnfreezeModelResponse(revision=revision)
 
     async def DownloadModel(self, request: pb.DownloadModelRequest) -> AsyncIterator[pb.DownloadModelResponse]:
         file = io.BytesIO()
-        _, revision = await self._registry.get(request.name).call(lambda model: model.save(file))
+        _, revision = await self._registry.get(request.name).read(lambda model: model.save(file))
         size = file.tell()
         file.seek(0)
         while chunk := file.read(CHUNK_BYTES):

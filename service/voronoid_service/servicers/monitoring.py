@@ -19,31 +19,31 @@ class MonitoringServicer:
         self._watchers = Watchers()
 
     async def ListCandidates(self, request: pb.ListCandidatesRequest) -> pb.ListCandidatesResponse:
-        candidates, revision = await self._registry.get(request.model).call(Model.candidates)
+        candidates, revision = await self._registry.get(request.model).read(Model.candidates)
         return pb.ListCandidatesResponse(candidates=map(reports.candidate_message, candidates), revision=revision)
 
     async def PromoteCandidate(self, request: pb.PromoteCandidateRequest) -> pb.PromoteCandidateResponse:
         served, label = self._registry.get(request.model), reports.read_label(request.label)
-        done, revision = await served.call(lambda model: model.promote(request.candidate_id, label), changes=True)
+        done, revision = await served.change(lambda model: model.promote(request.candidate_id, label))
         return pb.PromoteCandidateResponse(neuron_id=done.neuron_id, replaced_id=done.replaced_id, revision=revision)
 
     async def DismissCandidate(self, request: pb.DismissCandidateRequest) -> pb.DismissCandidateResponse:
         served = self._registry.get(request.model)
-        _, revision = await served.call(lambda model: model.dismiss(request.candidate_id), changes=True, brief=True)
+        _, revision = await served.change(lambda model: model.dismiss(request.candidate_id), brief=True)
         return pb.DismissCandidateResponse(revision=revision)
 
     async def GetDrift(self, request: pb.GetDriftRequest) -> pb.GetDriftResponse:
-        drift, revision = await self._registry.get(request.model).call(Model.drift)
+        drift, revision = await self._registry.get(request.model).read(Model.drift)
         return pb.GetDriftResponse(drift=reports.drift_message(drift), revision=revision)
 
     async def Rebaseline(self, request: pb.RebaselineRequest) -> pb.RebaselineResponse:
-        _, revision = await self._registry.get(request.model).call(Model.rebaseline, changes=True)
+        _, revision = await self._registry.get(request.model).change(Model.rebaseline)
         return pb.RebaselineResponse(revision=revision)
 
     async def ListEvents(self, request: pb.ListEventsRequest) -> pb.ListEventsResponse:
         served, kinds = self._registry.get(request.model), reports.read_kinds(request.kinds)
         limit = min(request.page_size or _DEFAULT_PAGE, MAX_PAGE)
-        page, revision = await served.call(
+        page, revision = await served.read(
             lambda model: served.timeline.with_times(model.events(request.after, limit=limit, kinds=kinds))
         )
         return pb.ListEventsResponse(page=reports.page_message(page), revision=revision)

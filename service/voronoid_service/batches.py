@@ -1,0 +1,117 @@
+"""Takes one batch of vectors or labels, in the model's turn, and only once however often it is sent."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from voronoid import InvalidInput, Status
+from voronoid.feedback import statuses_of_repeat
+from voronoid.labels import LabelColumn
+from voronoid_proto import codec
+from voronoid_proto.limits import MAX_BATCH_ROWS, MAX_NAME_LENGTH
+from voronoid_proto.v1 import vectors_pb2 as pb
+from voronoid_service import cost
+from voronoid_service.replies import Replies
+from voronoid_service.served import Served
+
+Request = pb.ClassifyRequest | pb.LearnRequest
+Response = pb.ClassifyResponse | pb.LearnResponse
+
+_REPLY_BYTES_A_ROW = 33
+
+
+def _observes(request: Request) -> bool:
+    return request.observe or not request.HasField("observe")
+
+
+def is_brief(served: Served, requests: Sequence[Request]) -> bool:
+    rows = sum(request.vectors.rows for request in requests)
+    if max(rows, len(requests)) > cost.BRIEF_ROWS:
+        return False
+    learn = isinstance(requests[0], pb.LearnRequest)
+    return cost.is_brief(served, rows, learn=learn, observe=any(map(_observes, requests)))
+
+
+def vectors_of(request: Request | pb.EvaluateRequest) -> NDArray[np.float32]:
+    if not request.HasField("vectors"):
+        raise InvalidInput("the request has no vectors")
+    return codec.read_vectors(request.vectors)
+
+
+def labels_of(request: pb.LearnRequest | pb.FeedbackRequest | pb.EvaluateRequest, rows: int) -> LabelColumn | None:
+    return codec.read_labels(request.labels, rows) if request.HasField("labels") else None
+
+
+class Batches:
+    def __init__(self) -> None:
+        self._replies = Replies()
+
+    def answer(self, served: Served, request: Request, response: Response) -> None:
+        if self._replay(served, request, response):
+            return
+        x, ids, observe, changes = vectors_of(request), request.ids[:] or None, _observes(request), False
+        learn = isinstance(request, pb.LearnRequest)
+        if response.repeated:
+            answers = served.model.classify(x, observe=False)
+        elif isinstance(request, pb.LearnRequest):
+            served.check_writable()
+            answers = served.model.learn(x, labels_of(request, len(x)), ids=ids, observe=observe)
+            changes = observe or not served.info.frozen
+        else:
+            answers, changes = served.model.classify(x, ids=ids, observe=observe), observe
+        codec.put_answers(response.answers, answers)
+        self._finish(served, request, response, len(x), changes and len(x) > 0, promised=learn)
+
+    def take_feedback(self, served: Served, request: pb.FeedbackRequest, response: pb.FeedbackResponse) -> None:
+        if (rows := len(request.ids)) > MAX_BATCH_ROWS:
+            raise InvalidInput(f"ids has {rows:,} entries; the limit for one message is {MAX_BATCH_ROWS:,}")
+        if self._replay(served, request, response):
+            return
+        if response.repeated:
+            statuses = statuses_of_repeat(served.model, request.ids[:])
+        else:
+            served.check_writable()
+            statuses = served.model.feedback(request.ids[:], labels_of(request, rows))
+        codec.put_statuses(response, statuses)
+        changes = Status.LEARNED in statuses or Status.CORRECTED in statuses
+        self._finish(served, request, response, rows, changes, promised=True)
+
+    def _replay(
+        self, served: Served, request: Request | pb.FeedbackRequest, response: Response | pb.FeedbackResponse
+    ) -> bool:
+        """Mark a repeat. Return whether the first reply was still at hand, and has been copied."""
+        served.check_alive()
+        if not request.HasField("request_id"):
+            return False
+        writer, sequence = request.request_id.writer, request.request_id.sequence
+        if not 0 < len(writer) <= MAX_NAME_LENGTH or sequence == 0:
+            raise InvalidInput(
+                f"request_id needs a writer of 1 to {MAX_NAME_LENGTH} characters, and a sequence above 0"
+            )
+        repeated = served.contents.writers.has_sent(writer, sequence)
+        first: Any = self._replies.find((served.key, writer), sequence) if repeated else None
+        if found := type(first) is type(response):
+            response.MergeFromString(first.SerializeToString())
+        response.request_id.CopyFrom(request.request_id)
+        response.repeated = repeated
+        return found
+
+    def _finish(
+        self,
+        served: Served,
+        request: Request | pb.FeedbackRequest,
+        response: Response | pb.FeedbackResponse,
+        rows: int,
+        changes: bool,
+        promised: bool,
+    ) -> None:
+        if changes:
+            served.note_change(promised=promised)
+        response.revision = served.revision
+        if changes and request.HasField("request_id"):
+            name = request.request_id
+            served.contents.writers.note(name.writer, name.sequence, served.revision)
+            size = rows * _REPLY_BYTES_A_ROW
+            self._replies.keep((served.key, name.writer), name.sequence, response, size, name.acknowledged)

@@ -1,0 +1,58 @@
+"""Copies a whole store: to a backup while a server runs, and back into a data folder."""
+
+import os
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from voronoid import InvalidInput, pages
+from voronoid.atomic import sync_folder
+from voronoid.errors import quoted
+from voronoid_service.store import folder, sqlite, tables
+from voronoid_service.store.tables import LIVE, Database, DatabaseError
+
+
+def copy_store(source: Database, target: Database) -> tuple[list[str], list[str]]:
+    """As the source was at one moment. Return its models, and what is damaged, which is copied as it is."""
+    models, damaged = [], []
+    with source.transaction() as reading:
+        for state in tables.states(reading):
+            head, stored = tables.read(reading, state.id)
+            if not pages.is_intact(head, stored):
+                part = "" if state.snapshot == LIVE else f"the snapshot {quoted(state.snapshot)} of "
+                damaged.append(f"{part}the model {quoted(state.model)}")
+            with target.transaction() as writing:
+                tables.write(writing, state, pages.Changes(head, stored, {}, pages.Ledger()))
+            models += [state.model] if state.snapshot == LIVE else []
+    return sorted(models), damaged
+
+
+def _copy_to_new_file(source: Path, target: Path) -> tuple[list[str], list[str]]:
+    if os.path.lexists(target):
+        raise InvalidInput(f"{target} already exists, and is never overwritten")
+    if not source.is_file():
+        raise InvalidInput(f"there is no store at {source}")
+    try:
+        with tempfile.TemporaryDirectory(prefix=".voronoid-", dir=target.parent) as scratch:
+            draft = Path(scratch, "draft.db")
+            sqlite.create(draft)
+            with (
+                closing(sqlite.Sqlite(source, serving=False)) as old,
+                closing(sqlite.Sqlite(draft, serving=False)) as new,
+            ):
+                report = copy_store(old, new)
+            draft.rename(target)
+        sync_folder(target.parent)
+    except (DatabaseError, OSError) as error:
+        raise InvalidInput(f"cannot copy {source} to {target}: {getattr(error, 'strerror', error)}") from None
+    return report
+
+
+def back_up(data_folder: Path, backup: Path) -> tuple[list[str], list[str]]:
+    return _copy_to_new_file(data_folder / folder.STORE_FILE, backup)
+
+
+def restore(backup: Path, data_folder: Path) -> tuple[list[str], list[str]]:
+    with folder.held(data_folder) as path:
+        sqlite.check_no_leftovers(path)
+        return _copy_to_new_file(backup, path)

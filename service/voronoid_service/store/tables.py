@@ -1,0 +1,134 @@
+"""What the store holds, in SQL that is not particular to one database. `docs/operations.md` describes it."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, NamedTuple, Protocol
+
+from voronoid import InvalidInput
+from voronoid.errors import quoted
+from voronoid.pages import Changes, Page
+from voronoid_proto.errors import ModelNotFound
+
+VERSION = 1
+LIVE = ""
+"""In place of a snapshot's name: the model as it is served."""
+
+_TABLES = (
+    "voronoid_store (version BIGINT NOT NULL, probe {blob})",
+    """states (
+        id BIGINT PRIMARY KEY, model TEXT NOT NULL, snapshot TEXT NOT NULL, automatic INTEGER NOT NULL,
+        taken DOUBLE PRECISION NOT NULL, revision BIGINT NOT NULL, learned BIGINT NOT NULL, UNIQUE (model, snapshot)
+    )""",
+    """pages (
+        state BIGINT NOT NULL, name TEXT NOT NULL, number BIGINT NOT NULL, data {blob} NOT NULL,
+        PRIMARY KEY (state, name, number)
+    )""",
+)
+_HEAD = ""  # the name of its one page
+
+
+class DatabaseError(Exception):
+    def __init__(self, message: str, damaged: bool = False) -> None:
+        super().__init__(message)
+        self.damaged = damaged
+
+
+class Transaction(Protocol):
+    def execute(self, sql: str, parameters: Sequence[Any] = ..., /) -> Any: ...
+    def executemany(self, sql: str, rows: Iterable[Sequence[Any]], /) -> Any: ...
+
+
+class Database(Protocol):
+    """Raises `DatabaseError`."""
+
+    def transaction(self) -> AbstractContextManager[Transaction]: ...
+    def close(self) -> None: ...
+
+
+class State(NamedTuple):
+    """A model as it is served, or a snapshot of it."""
+
+    id: int
+    model: str
+    snapshot: str
+    automatic: int
+    taken: float  # when it was last written, in seconds since 1970
+    revision: int
+    learned: int
+
+
+def new_id() -> int:
+    return secrets.randbits(63)
+
+
+def create(transaction: Transaction, blob: str) -> None:
+    for table in _TABLES:
+        transaction.execute(f"CREATE TABLE {table.format(blob=blob)}")
+    transaction.execute("INSERT INTO voronoid_store (version) VALUES (?)", [VERSION])
+
+
+def check_version(transaction: Transaction) -> None:
+    (version,) = transaction.execute("SELECT max(version) FROM voronoid_store").fetchone()
+    if version != VERSION:
+        raise InvalidInput(f"it has store version {quoted(version)}, and this release reads {VERSION}")
+
+
+def probe(transaction: Transaction, size: int) -> None:
+    """Write so many bytes, to see whether there is room."""
+    transaction.execute("UPDATE voronoid_store SET probe = ?", [secrets.token_bytes(size)])
+
+
+def states(transaction: Transaction, model: str | None = None) -> list[State]:
+    """Oldest first."""
+    where, values = ("", []) if model is None else ("WHERE model = ?", [model])
+    rows = transaction.execute(f"SELECT {', '.join(State._fields)} FROM states {where} ORDER BY taken", values)
+    return [State(*row) for row in rows.fetchall()]
+
+
+def _put(transaction: Transaction, state: State) -> None:
+    transaction.execute(
+        """INSERT INTO states VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)
+        DO UPDATE SET taken = excluded.taken, revision = excluded.revision, learned = excluded.learned""",
+        state,
+    )
+
+
+def check_present(transaction: Transaction, state: State) -> None:
+    if not transaction.execute("SELECT 1 FROM states WHERE id = ?", [state.id]).fetchall():
+        raise ModelNotFound(f"the model {quoted(state.model)} was deleted")
+
+
+def rename(transaction: Transaction, state: State, snapshot: str) -> None:
+    transaction.execute("UPDATE states SET snapshot = ? WHERE id = ?", [snapshot, state.id])
+
+
+def write(transaction: Transaction, state: State, changes: Changes) -> None:
+    _put(transaction, state)
+    transaction.executemany(
+        "INSERT INTO pages VALUES (?, ?, ?, ?) ON CONFLICT (state, name, number) DO UPDATE SET data = excluded.data",
+        [(state.id, *page) for page in (Page(_HEAD, 0, changes.head), *changes.pages)],
+    )
+    for name, count in changes.shortened.items():
+        transaction.execute("DELETE FROM pages WHERE state = ? AND name = ? AND number >= ?", [state.id, name, count])
+
+
+def read(transaction: Transaction, state_id: int) -> tuple[bytes, list[Page]]:
+    """The head, and the other pages in order."""
+    rows = transaction.execute("SELECT name, number, data FROM pages WHERE state = ? ORDER BY name, number", [state_id])
+    pages = [Page(*row) for row in rows.fetchall()]
+    if not all(isinstance(page.array, str) and isinstance(page.data, bytes) for page in pages):
+        raise DatabaseError("a page has the wrong type", damaged=True)
+    return (pages[0].data, pages[1:]) if pages else (b"", [])
+
+
+def copy(transaction: Transaction, source_id: int, target: State) -> None:
+    _put(transaction, target)
+    sql = "INSERT INTO pages SELECT ?, name, number, data FROM pages WHERE state = ?"
+    transaction.execute(sql, [target.id, source_id])
+
+
+def delete(transaction: Transaction, doomed: Iterable[State]) -> None:
+    for state in doomed:
+        transaction.execute("DELETE FROM pages WHERE state = ?", [state.id])
+        transaction.execute("DELETE FROM states WHERE id = ?", [state.id])
