@@ -17,7 +17,12 @@ _NEURON_KINDS = (NEURON_ADDED, NEURON_REMOVED)
 
 
 def new_journal(counts: Records) -> Journal:
-    return Journal(np.zeros((2, KEPT), ENTRY), np.zeros(2, np.int64), np.zeros(2, np.int64), counts)
+    written, forgotten = np.zeros((2, 2), np.int64)
+    return Journal(np.zeros((2, KEPT), ENTRY), written, forgotten, np.zeros(len(KINDS), np.int64), counts)
+
+
+def totals(journal: Journal) -> dict[EventKind, int]:
+    return dict(zip(KINDS, journal.totals.tolist(), strict=True))
 
 
 def latest(journal: Journal) -> int:

@@ -27,6 +27,8 @@ def take_feedback(engine: Engine, ids: list[str], column: LabelColumn) -> list[S
         before = latest[place] if place in latest else engine.labels.table[earlier[place]]
         if engine.frozen and before != label:
             statuses.append(Status.FROZEN)
+            if before is None and not pending.tickets["judged"][place]:  # the answer can still be scored
+                lessons.append((row, place))
             continue
         statuses.append(Status.LEARNED if before is None else Status.REPEATED if before == label else Status.CORRECTED)
         if before != label:
@@ -64,5 +66,5 @@ def _teach(engine: Engine, places: list[int], codes: Ints) -> None:
     pending = engine.pending
     batch = engine.batch(as_vectors(pending.vectors[places], engine.settings.dim))._replace(labels=codes)
     tickets = pending.tickets[places]
-    engine.run(batch, learn=True, observe=False, late=tickets)
+    engine.run(batch, learn=not engine.frozen, observe=False, late=tickets)
     pending.update(places, tickets)

@@ -253,7 +253,8 @@ class Model:
     def readings(self) -> Readings:
         """Counts, wins and drift scores for a dashboard. Like `info`, this never waits."""
         wins = self._state.wins[: span(self._state.layer.book)].copy()
-        return Readings(self.info(), wins, drift_report.report(self._state.watch, self._settings))
+        report = drift_report.report(self._state.watch, self._settings)
+        return Readings(self.info(), wins, report, events.totals(self._state.layer.journal))
 
     def rows_until_baseline_step(self) -> int:
         """How many more observed rows until the slow one that begins or ends the drift reference. This never waits."""

@@ -308,3 +308,5 @@ class Readings:
     """By slot."""
     drift: Drift
     """Without what moved most."""
+    events: dict[EventKind, int]
+    """How many there have been."""

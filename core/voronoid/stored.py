@@ -79,7 +79,8 @@ def _pending(engine: Engine) -> Named:
     yield "pending.issued", pending.issued
     held = max(0, min(int(pending.issued[0]), pending.capacity))
     yield "pending.vectors", pending.vectors[:held]
-    yield from _fields("pending", pending.tickets[:held], "answer", "label", "taught", "born_slot", "born_id")
+    yield from _fields("pending", pending.tickets[:held], "answer", "label", "judged", "taught")
+    yield from _fields("pending", pending.tickets[:held], "born_slot", "born_id")
     if engine.settings.rule == "adaptive":
         yield from _fields("pending", pending.tickets[:held], "odds", "choices", "labels", "scores")
 
@@ -128,4 +129,5 @@ def _drift(engine: Engine) -> Named:
 def _journal(engine: Engine) -> Named:
     journal = engine.state.layer.journal
     yield from (("events.written", journal.written), ("events.forgotten", journal.forgotten))
+    yield "events.totals", journal.totals
     yield from _fields("events", journal.entries[:, : journal.written.max()])

@@ -75,7 +75,7 @@ class Batches:
             served.check_writable()
             statuses = served.model.feedback(request.ids[:], labels_of(request, rows))
         codec.put_statuses(response, statuses)
-        changes = Status.LEARNED in statuses or Status.CORRECTED in statuses
+        changes = not {Status.LEARNED, Status.CORRECTED, Status.FROZEN}.isdisjoint(statuses)
         self._finish(served, request, response, rows, changes, promised=True)
 
     def _replay(

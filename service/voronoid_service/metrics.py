@@ -42,7 +42,6 @@ _SERIES = [
     _Series("neurons", "Neurons in the model.", lambda r: r.info.neurons),
     _Series("candidates", "Candidates that wait for review.", lambda r: r.info.candidates),
     _Series("frozen", "1 while learning is stopped.", lambda r: r.info.frozen),
-    _Series("events_total", "Events of every kind.", lambda r: r.info.latest_event),
     _Series(
         "drifting",
         "1 while traffic differs from the reference; absent until drift is ready.",
@@ -57,6 +56,7 @@ _SERIES = [
     _Series("drift_events_total", "Times that drift has begun.", lambda r: r.drift.events),
 ]
 _LABELLED_SERIES = [
+    _LabelledSeries("events_total", "Events of one kind.", "kind", lambda r: r.events.items()),
     _LabelledSeries(
         "neuron_wins_total", "Monitored vectors won in a slot.", "slot", lambda r: enumerate(r.wins.tolist())
     ),

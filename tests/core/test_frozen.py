@@ -57,6 +57,21 @@ def test_feedback_to_a_frozen_model_can_be_sent_again_later(kind):
     assert model.feedback(["taught", "waiting"], ["c", "b"]) == [Status.CORRECTED, Status.LEARNED]
 
 
+def test_late_labels_are_scored_while_frozen_and_each_answer_only_once(kind):
+    model, blobs = trained(kind)
+    model.freeze()
+    before, (x, labels) = model.info(), blobs.named(30)
+    labels[:5] = "other"
+    answers = model.learn(x, [*labels[:10], *[None] * 20], ids=range(30))
+    for _ in range(2):
+        model.feedback(range(30), labels)
+    expected = (before.judged + 30, before.correct + np.sum(answers.label == labels))
+    assert (model.info().judged, model.info().correct, model.info().learned) == (*expected, before.learned)
+    model.unfreeze()
+    assert set(model.feedback(range(30), labels)) == {Status.LEARNED}
+    assert (model.info().judged, model.info().correct) == expected
+
+
 def test_a_frozen_model_refuses_to_fit(kind):
     model, blobs = trained(kind)
     model.freeze()

@@ -110,3 +110,11 @@ def test_rows_that_had_no_winner_do_not_calibrate():
     assert not model.drift().ready
     model.learn(*blobs.labelled(10_000))
     assert model.classify(blobs.around(100, 1)).novel[0]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_map_does_not_drift_away_from_the_ordinary_inputs_that_it_serves_worst(seed):
+    x, classes = Blobs(classes=40, dim=12, seed=seed).labelled(150_000)
+    novel = Model("som", dim=12).learn(x).novel[-40_000:]
+    assert novel.mean() < 0.02
+    assert (np.bincount(classes[-40_000:], novel) / np.bincount(classes[-40_000:])).max() < 0.7

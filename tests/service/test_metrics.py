@@ -119,13 +119,14 @@ def test_drift_shows_nothing_until_it_is_ready_and_then_follows_the_model(server
 
 def test_events_are_counted_and_freezing_shows(server, client):
     def scraped():
-        return [sample.value for name in ("events_total", "frozen") for sample in server.samples(f"voronoid_{name}")]
+        counts = by_label(server, "voronoid_events_total", "kind")
+        return [counts["neuron_added"], counts["neuron_removed"], metric(server, "voronoid_frozen")]
 
     model = client.create("m", "kohonen", weights=[[0], [1]])
-    assert scraped() == [2, 0]
+    assert scraped() == [2, 0, 0]
     model.remove_neuron(0)
     model.freeze()
-    assert scraped() == [3, 1]
+    assert scraped() == [2, 1, 1]
 
 
 def test_a_deleted_model_has_no_series_and_its_successor_starts_afresh(server, client):

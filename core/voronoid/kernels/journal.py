@@ -19,6 +19,7 @@ class Journal(NamedTuple):
     entries: Records  # (ring, place)
     written: Longs  # by ring
     forgotten: Longs  # by ring: the sequence number of the last entry that was overwritten
+    totals: Longs  # by kind
     counts: Records  # the model's, for the time
 
 
@@ -28,6 +29,7 @@ def log(journal: Journal, kind: int, cause: int, subject: int, label: int) -> No
     ring = ROUTINE if cause <= UPKEEP else NOTABLE
     entry = journal.entries[ring, journal.written[ring] % KEPT]
     journal.written[ring] += 1
+    journal.totals[kind] += 1
     journal.forgotten[ring] = max(journal.forgotten[ring], entry.sequence)
     entry.sequence, entry.time = journal.written[NOTABLE] + journal.written[ROUTINE], journal.counts[0].observed
     entry.kind, entry.cause, entry.subject, entry.label = kind, cause, subject, label

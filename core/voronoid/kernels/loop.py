@@ -82,13 +82,8 @@ def _issue(state: State, ticket: Record, best: Nearest, out: Output, at: int, ro
     """Put a row's answer on its ticket, unless it has one from before. The adaptive rule may overrule the winner."""
     layer = state.layer
     if not late:
-        ticket.answer, ticket.label, ticket.taught, ticket.born_slot, ticket.choices = (
-            out.label[at],
-            NONE,
-            False,
-            NONE,
-            0,
-        )
+        ticket.answer, ticket.label, ticket.born_slot, ticket.choices = out.label[at], NONE, NONE, 0
+        ticket.judged = ticket.taught = False
     if layer.config[0].rule == ADAPTIVE and best.slot != NONE:
         out.confidence[at] = consult(layer, state.rules.adaptive, state.scaler, ticket, state.points, row, late)
         out.label[at] = ticket.answer
@@ -173,7 +168,8 @@ def run(
                 _note_win(layer, best.slot)
             if observe:
                 _monitor(state, best, row, label, vouched)
-            if (observe or late) and label != NONE and ticket.label == NONE:
+            if (observe or late) and label != NONE and ticket.label == NONE and not ticket.judged:
+                ticket.judged = True
                 record(state.verdicts, 1.0 if ticket.answer == label else 0.0)
                 note_verdict(state.watch, ticket.answer == label)
             if learn:

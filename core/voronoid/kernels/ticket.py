@@ -11,6 +11,7 @@ VOTE, NEARNESS, FRESHNESS, FREQUENCY, RECENCY, CENTROID, GAUSSIAN, LINEAR = rang
 TICKET = record_type(
     answer="i4",
     label="i4",  # the one it was last taught with
+    judged="?",  # whether the answer has been compared with a label
     taught="?",  # whether the vector has been learned, with a label or without
     born_slot="i4",  # the neuron that the row became
     born_id="i8",

@@ -159,7 +159,7 @@ class ModelServiceServicer:
         raise NotImplementedError('Method not implemented!')
 
     def FreezeModel(self, request, context):
-        """Stops learning. Learn then answers, monitors and keeps score, and Feedback takes no labels.
+        """Stops learning. Learn then answers, monitors and keeps score, and Feedback only keeps score.
         Neurons can still be added, promoted, relabelled and removed. It is no error to freeze twice.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)

@@ -52,7 +52,7 @@ class ModelServiceStub:
     RemoveNeuron: _grpc.UnaryUnaryMultiCallable[_models_pb2.RemoveNeuronRequest, _models_pb2.RemoveNeuronResponse]
     """Removes a neuron. INVALID_ARGUMENT if none has the id, if it is the model's last, or for a som."""
     FreezeModel: _grpc.UnaryUnaryMultiCallable[_models_pb2.FreezeModelRequest, _models_pb2.FreezeModelResponse]
-    """Stops learning. Learn then answers, monitors and keeps score, and Feedback takes no labels.
+    """Stops learning. Learn then answers, monitors and keeps score, and Feedback only keeps score.
     Neurons can still be added, promoted, relabelled and removed. It is no error to freeze twice.
     """
     UnfreezeModel: _grpc.UnaryUnaryMultiCallable[_models_pb2.UnfreezeModelRequest, _models_pb2.UnfreezeModelResponse]
@@ -86,7 +86,7 @@ class ModelServiceAsyncStub(ModelServiceStub):
     RemoveNeuron: _aio.UnaryUnaryMultiCallable[_models_pb2.RemoveNeuronRequest, _models_pb2.RemoveNeuronResponse]  # type: ignore[assignment]
     """Removes a neuron. INVALID_ARGUMENT if none has the id, if it is the model's last, or for a som."""
     FreezeModel: _aio.UnaryUnaryMultiCallable[_models_pb2.FreezeModelRequest, _models_pb2.FreezeModelResponse]  # type: ignore[assignment]
-    """Stops learning. Learn then answers, monitors and keeps score, and Feedback takes no labels.
+    """Stops learning. Learn then answers, monitors and keeps score, and Feedback only keeps score.
     Neurons can still be added, promoted, relabelled and removed. It is no error to freeze twice.
     """
     UnfreezeModel: _aio.UnaryUnaryMultiCallable[_models_pb2.UnfreezeModelRequest, _models_pb2.UnfreezeModelResponse]  # type: ignore[assignment]
@@ -171,7 +171,7 @@ class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
         request: _models_pb2.FreezeModelRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_models_pb2.FreezeModelResponse, _abc.Awaitable[_models_pb2.FreezeModelResponse]]:
-        """Stops learning. Learn then answers, monitors and keeps score, and Feedback takes no labels.
+        """Stops learning. Learn then answers, monitors and keeps score, and Feedback only keeps score.
         Neurons can still be added, promoted, relabelled and removed. It is no error to freeze twice.
         """
 

@@ -41,7 +41,7 @@ class _FeedbackStatusEnumTypeWrapper(_enum_type_wrapper._EnumTypeWrapper[_Feedba
     it keeps rows.
     """
     FEEDBACK_STATUS_FROZEN: _FeedbackStatus.ValueType  # 6
-    """The model is frozen, so it did not take the label. Nothing changed: send it again afterwards."""
+    """The model is frozen, so it only scored its answer. Send the label again afterwards to teach it."""
 
 class FeedbackStatus(_FeedbackStatus, metaclass=_FeedbackStatusEnumTypeWrapper):
     """What Feedback did with an id."""
@@ -61,7 +61,7 @@ FEEDBACK_STATUS_EXPIRED: FeedbackStatus.ValueType  # 5
 it keeps rows.
 """
 FEEDBACK_STATUS_FROZEN: FeedbackStatus.ValueType  # 6
-"""The model is frozen, so it did not take the label. Nothing changed: send it again afterwards."""
+"""The model is frozen, so it only scored its answer. Send the label again afterwards to teach it."""
 Global___FeedbackStatus: _TypeAlias = FeedbackStatus  # noqa: Y015
 
 @_typing.final
@@ -489,7 +489,7 @@ class FeedbackResponse(_message.Message):
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     REPEATED_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
-    """The model's revision after this call. It rises only if an id was learned or corrected."""
+    """The model's revision after this call. It rises only if an id was LEARNED, CORRECTED or FROZEN."""
     repeated: _builtins.bool
     """As in LearnResponse. Without the first statuses, each id that is still kept is REPEATED."""
     @_builtins.property
