@@ -1,0 +1,86 @@
+"""The commands that run a server and look after its store."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from voronoid_cli.exits import fail
+
+DataDir = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Where models are stored. By default, in the user's data folder.")
+]
+
+
+def serve(
+    listen: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Loopback address for gRPC. Port 0 takes a free one.")
+    ] = "127.0.0.1:50051",
+    http: Annotated[str, typer.Option(metavar="HOST:PORT", help="Loopback address for /metrics.")] = "127.0.0.1:9464",
+    data_dir: DataDir = None,
+    no_store: Annotated[
+        bool, typer.Option("--no-store", help="Hold models in memory only. A stop loses them.")
+    ] = False,
+    snapshot_every: Annotated[float, typer.Option(min=0, help="Seconds between automatic snapshots.")] = 3600,
+    snapshots_kept: Annotated[int, typer.Option(min=0, max=1000, help="Automatic snapshots for each model.")] = 24,
+    max_streams: Annotated[int, typer.Option(min=1, help="Open streams beyond this many are refused.")] = 2048,
+    grace: Annotated[float, typer.Option(min=0, help="Seconds that calls get to finish at a stop.")] = 10,
+) -> None:
+    """Serve models over gRPC, and their metrics over HTTP. Every change is stored before it is acknowledged."""
+    from voronoid import InvalidInput
+    from voronoid_service import server
+    from voronoid_service.addresses import Address, StartError, parse_loopback
+    from voronoid_service.store.snapshots import Retention
+
+    def announce(grpc_address: Address, http_address: Address) -> None:
+        typer.echo(f"Serving gRPC on {grpc_address} and metrics on http://{http_address}/metrics")
+
+    if no_store and data_dir:
+        fail("--no-store and --data-dir contradict each other")
+    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    try:
+        options = server.Options(
+            listen=parse_loopback(listen),
+            http=parse_loopback(http),
+            data_folder=None if no_store else _data_folder(data_dir),
+            retention=Retention(snapshot_every, snapshots_kept),
+            max_streams=max_streams,
+            grace=grace,
+        )
+        server.serve(options, announce)
+    except (StartError, InvalidInput) as error:
+        fail(error)
+
+
+def backup(file: Annotated[Path, typer.Argument(help="A new file.")], data_dir: DataDir = None) -> None:
+    """Copy every stored model and snapshot, as they are at one moment. A server may be running."""
+    from voronoid_service.store.backup import back_up
+
+    _copy(back_up, _data_folder(data_dir), file)
+
+
+def restore(file: Annotated[Path, typer.Argument(help="A backup.")], data_dir: DataDir = None) -> None:
+    """Make a backup the store of a data folder that has none."""
+    from voronoid_service.store.backup import restore
+
+    _copy(restore, file, _data_folder(data_dir))
+
+
+def _data_folder(given: Path | None) -> Path:
+    from voronoid_service.store.folder import default_folder
+
+    return given or default_folder()
+
+
+def _copy(copy: Callable[[Path, Path], tuple[list[str], list[str]]], source: Path, target: Path) -> None:
+    from voronoid import InvalidInput
+
+    try:
+        models, damaged = copy(source, target)
+    except InvalidInput as error:
+        fail(error)
+    typer.echo(f"Copied {len(models)} model(s) from {source} to {target}.", err=True)
+    if damaged:
+        fail(f"these are damaged, and were copied as they are: {', '.join(damaged)}")
