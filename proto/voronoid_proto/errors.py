@@ -21,6 +21,14 @@ class ServiceError(Exception):
     """A call failed for a reason other than its input."""
 
 
+class Unauthenticated(ServiceError):
+    """The server wants a token, and got none or one that it does not know."""
+
+
+class PermissionDenied(ServiceError):
+    """The token's role is too low for the call, or the token is limited to other models."""
+
+
 class LimitReached(ServiceError):
     """The call would pass one of the server's limits."""
 
@@ -43,6 +51,8 @@ _CODES: dict[type[Exception], grpc.StatusCode] = {
     ModelExists: grpc.StatusCode.ALREADY_EXISTS,
     ModelDamaged: grpc.StatusCode.DATA_LOSS,
     StoreFailing: grpc.StatusCode.FAILED_PRECONDITION,
+    Unauthenticated: grpc.StatusCode.UNAUTHENTICATED,
+    PermissionDenied: grpc.StatusCode.PERMISSION_DENIED,
     LimitReached: grpc.StatusCode.RESOURCE_EXHAUSTED,
     Unavailable: grpc.StatusCode.UNAVAILABLE,
     DeadlineExceeded: grpc.StatusCode.DEADLINE_EXCEEDED,

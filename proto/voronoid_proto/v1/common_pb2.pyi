@@ -10,10 +10,13 @@ Conventions of the whole package:
   batch that changes anything, monitoring included. It orders the replies of different callers.
 - A reply that reports a change is sent once that is on the disk. Only Classify does not wait:
   what it adds to monitoring, and its revisions, are committed a second later, or sooner.
+- A server that has tokens wants one with every call, as the metadata `authorization: Bearer TOKEN`.
 - A refused request changes nothing, and its status message names the cause:
     INVALID_ARGUMENT    a bad vector, label, id, name, setting, sequence number or model file
     NOT_FOUND           no model has that name
     ALREADY_EXISTS      a model has that name
+    UNAUTHENTICATED     no token, or one that the server does not know
+    PERMISSION_DENIED   the token's role is too low, or it is limited to other models
     RESOURCE_EXHAUSTED  a message over 64 MiB, or too many open streams
     FAILED_PRECONDITION the server's disk is full or failing; send it again once health is SERVING
     DATA_LOSS           the stored model or snapshot is damaged
