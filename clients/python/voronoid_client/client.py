@@ -11,10 +11,13 @@ from voronoid.columns import text_fault
 from voronoid.defaults import resolve
 from voronoid.errors import quoted
 from voronoid_client.connection import Connection
+from voronoid_client.credentials import tls_credentials, token_metadata
 from voronoid_client.remote import RemoteModel
+from voronoid_client.snapshots import Snapshot, read_snapshot
 from voronoid_proto import codec, reports
 from voronoid_proto.limits import CHUNK_BYTES, MAX_MESSAGE_BYTES
 from voronoid_proto.v1 import models_pb2 as pb
+from voronoid_proto.v1 import snapshots_pb2
 
 
 def _text(name: Any) -> str:
@@ -30,8 +33,21 @@ class Client:
     `timeout` is the most seconds that any call but `stream` and `watch` may take; by default there is no limit.
     """
 
-    def __init__(self, address: str = "127.0.0.1:50051", *, timeout: float | None = None) -> None:
-        self._connection = Connection(address, timeout)
+    def __init__(
+        self,
+        address: str = "127.0.0.1:50051",
+        *,
+        token: str | None = None,
+        tls: bool = False,
+        ca: PathLike | None = None,
+        cert: PathLike | None = None,
+        key: PathLike | None = None,
+        timeout: float | None = None,
+        patience: float = 60,
+    ) -> None:
+        self._connection = Connection(
+            address, timeout, patience, token_metadata(token), tls_credentials(tls, ca, cert, key)
+        )
 
     def __enter__(self) -> Self:
         return self
@@ -70,6 +86,24 @@ class Client:
             if not page.next_page_token:
                 return found
             request.page_token = page.next_page_token
+
+    def damaged(self) -> list[str]:
+        """The names of stored models that the server cannot read. Roll them back or delete them."""
+        return list(
+            self._connection.call(self._connection.models.ListModels, pb.ListModelsRequest(page_size=1)).damaged
+        )
+
+    def snapshots(self, name: str) -> list[Snapshot]:
+        """The snapshots of a model, damaged or not, oldest first."""
+        request = snapshots_pb2.ListSnapshotsRequest(model=_text(name))
+        return list(
+            map(read_snapshot, self._connection.call(self._connection.snapshots.ListSnapshots, request).snapshots)
+        )
+
+    def rollback(self, name: str, snapshot: str) -> RemoteModel:
+        """Put a model, damaged or not, back to a snapshot."""
+        request = snapshots_pb2.RollbackRequest(model=_text(name), name=_text(snapshot))
+        return self._handle(self._connection.call(self._connection.snapshots.Rollback, request).model)
 
     def delete(self, name: str) -> None:
         self._connection.call(self._connection.models.DeleteModel, pb.DeleteModelRequest(name=_text(name)))

@@ -8,7 +8,7 @@ from typing import Any
 import grpc
 
 from voronoid_proto.errors import error_for
-from voronoid_proto.v1 import models_pb2_grpc, monitoring_pb2_grpc, vectors_pb2_grpc
+from voronoid_proto.v1 import models_pb2_grpc, monitoring_pb2_grpc, snapshots_pb2_grpc, vectors_pb2_grpc
 
 _OPTIONS = [
     ("grpc.max_receive_message_length", -1),  # the size of a reply follows from what was asked
@@ -22,10 +22,13 @@ _OPTIONS = [
 
 
 class Connection:
-    def __init__(self, address: str, timeout: float | None) -> None:
+    def __init__(self, address: str, timeout: float | None, patience: float, metadata: Any, tls: Any) -> None:
         self.address = address
         self.timeout = timeout
-        self.channel = grpc.insecure_channel(address, _OPTIONS)
+        self.patience = patience
+        self.metadata = metadata
+        self.channel = grpc.secure_channel(address, tls, _OPTIONS) if tls else grpc.insecure_channel(address, _OPTIONS)
+        self.snapshots = snapshots_pb2_grpc.SnapshotServiceStub(self.channel)
         self.models = models_pb2_grpc.ModelServiceStub(self.channel)
         self.vectors = vectors_pb2_grpc.VectorServiceStub(self.channel)
         self.monitoring = monitoring_pb2_grpc.MonitoringServiceStub(self.channel)
@@ -42,14 +45,17 @@ class Connection:
 
     def call(self, method: Any, request: Any) -> Any:
         with self.translating_errors():
-            return method(request, timeout=self.timeout)
+            return method(request, metadata=self.metadata, timeout=self.timeout)
 
     def call_each(self, method: Any, requests: Iterable[Any]) -> list[Any]:
         """The parts of one call, in turn. They share its timeout."""
         deadline = None if self.timeout is None else time.monotonic() + self.timeout
         with self.translating_errors():
-            return [method(request, timeout=deadline and deadline - time.monotonic()) for request in requests]
+            return [
+                method(request, metadata=self.metadata, timeout=deadline and deadline - time.monotonic())
+                for request in requests
+            ]
 
     def receive(self, method: Any, request: Any) -> Iterator[Any]:
         with self.translating_errors():
-            yield from method(request, timeout=self.timeout)
+            yield from method(request, metadata=self.metadata, timeout=self.timeout)

@@ -34,10 +34,11 @@ from voronoid.maps import map_tables
 from voronoid.vectors import as_weights
 from voronoid_client.connection import Connection
 from voronoid_client.requests import Outgoing, Request, feedback_requests, unpack_batch
+from voronoid_client.snapshots import Snapshot, read_snapshot
 from voronoid_client.streaming import AnswerStream
 from voronoid_client.watching import EventStream
 from voronoid_proto import codec, reports
-from voronoid_proto.v1 import common_pb2, models_pb2, monitoring_pb2, vectors_pb2
+from voronoid_proto.v1 import common_pb2, models_pb2, monitoring_pb2, snapshots_pb2, vectors_pb2
 
 T = TypeVar("T")
 
@@ -231,6 +232,25 @@ class RemoteModel:
     def info(self) -> ModelInfo:
         request = models_pb2.GetModelRequest(name=self.name)
         return reports.read_info(self._connection.call(self._connection.models.GetModel, request).model)
+
+    def snapshot(self, name: str) -> Snapshot:
+        request = snapshots_pb2.CreateSnapshotRequest(model=self.name, name=name)
+        return read_snapshot(self._connection.call(self._connection.snapshots.CreateSnapshot, request).snapshot)
+
+    def snapshots(self) -> list[Snapshot]:
+        request = snapshots_pb2.ListSnapshotsRequest(model=self.name)
+        return list(
+            map(read_snapshot, self._connection.call(self._connection.snapshots.ListSnapshots, request).snapshots)
+        )
+
+    def rollback(self, name: str) -> None:
+        self._connection.call(
+            self._connection.snapshots.Rollback, snapshots_pb2.RollbackRequest(model=self.name, name=name)
+        )
+
+    def delete_snapshot(self, name: str) -> None:
+        request = snapshots_pb2.DeleteSnapshotRequest(model=self.name, name=name)
+        self._connection.call(self._connection.snapshots.DeleteSnapshot, request)
 
     def save(self, target: PathLike | BinaryIO) -> None:
         """Download the model file. A path is replaced only once all of it has arrived."""

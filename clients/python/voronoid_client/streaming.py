@@ -51,7 +51,7 @@ class _Exchange:
 
     def run(self, batches: Iterator[Outgoing], timeout: float | None) -> Generator[Answers]:
         outbox, reader = self._outbox, threading.current_thread()
-        call = self._method(outbox.messages(), timeout=timeout)
+        call = self._method(outbox.messages(), timeout=timeout, metadata=self._connection.metadata)
         received = self._receive(call)
         try:
             threading.Thread(target=outbox.fill, args=[batches], name="voronoid-source", daemon=True).start()

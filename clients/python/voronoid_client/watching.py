@@ -34,7 +34,7 @@ class EventStream(Iterator[EventPage]):
 
     def _receive(self) -> EventPage:
         if self._call is None:
-            self._call = self._connection.monitoring.Watch(self._request)
+            self._call = self._connection.monitoring.Watch(self._request, metadata=self._connection.metadata)
             if self._closed.is_set():  # `close` saw only the call before this one
                 self._call.cancel()
         with self._connection.translating_errors():
