@@ -1,8 +1,9 @@
 """Checks on the values that come with vectors, one a row: ids, and what they share with labels."""
 
+import math
 from collections.abc import Mapping, Set
 from numbers import Integral
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -18,7 +19,7 @@ def is_whole(kind: type) -> bool:
 
 def check_count(values: Any, rows: int, name: str) -> None:
     ordered = hasattr(values, "__len__") and not isinstance(values, str | bytes | Mapping | Set)
-    if not ordered or getattr(values, "ndim", 1) != 1:
+    if not ordered or len(getattr(values, "shape", [rows])) != 1:
         shape = f" of shape {values.shape}" if hasattr(values, "shape") else ""
         raise InvalidInput(f"{name} must be a flat sequence with one entry a row, not {type(values).__name__}{shape}")
     if len(values) != rows:
@@ -26,7 +27,23 @@ def check_count(values: Any, rows: int, name: str) -> None:
 
 
 def as_list(values: Any) -> list[Any]:
-    return values.tolist() if isinstance(values, np.ndarray) else list(values)
+    """The missing values of a pandas or Polars column become None."""
+    if isinstance(values, np.ndarray):
+        return cast(list[Any], values.tolist())
+    if hasattr(values, "isna"):  # pandas has several marks for a missing value
+        return _with_whole_numbers(np.where(values.isna(), None, np.asarray(values.astype(object))).tolist())
+    return _with_whole_numbers(values.to_list()) if hasattr(values, "to_list") else list(values)
+
+
+def _with_whole_numbers(values: list[Any]) -> list[Any]:
+    """One gap turns a pandas column of whole numbers into floats. Turn those back that cannot have been rounded."""
+    if float not in set(map(type, values)):
+        return values
+    return [_exact(value) if type(value) is float else value for value in values]
+
+
+def _exact(value: float) -> float | None:
+    return None if math.isnan(value) else int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def text_fault(text: str) -> str | None:

@@ -1,15 +1,17 @@
 """`Model`: the library's one class."""
 
+import io
 import os
 import threading
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any, BinaryIO, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from voronoid import candidates, drift, drift_report, editing, evaluation, events, model_file, novelty, starts
-from voronoid.allowed import FLAG, whole
+from voronoid.allowed import FLAG, NAMES, whole
 from voronoid.atomic import PathLike, replacing
 from voronoid.columns import as_ids
 from voronoid.defaults import resolve
@@ -17,6 +19,7 @@ from voronoid.engine import Engine
 from voronoid.errors import InvalidInput
 from voronoid.event_queries import as_event_query
 from voronoid.feedback import take_feedback
+from voronoid.frames import column_names, is_frame
 from voronoid.kernels import scorecard
 from voronoid.kernels.codebook import span
 from voronoid.kernels.journal import LEARNING
@@ -39,6 +42,7 @@ from voronoid.results import (
     Readings,
     Status,
 )
+from voronoid.settings import Settings
 from voronoid.state import new_state
 from voronoid.vectors import as_vectors, as_weights
 
@@ -73,6 +77,25 @@ class Model:
         info = self.info()
         return f"<Model {info.settings.kind}, {info.neurons} neurons x {info.settings.dim}, {info.learned:,} learned>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy or a pickle carries the bytes of the model's file."""
+        self.save(file := io.BytesIO())
+        return self.load, (io.BytesIO(file.getvalue()),)
+
+    def _read(self, x: ArrayLike) -> tuple[NDArray[np.float32], Settings]:
+        """The rows, and the settings once they are taken: a frame names the features of a model that has had no row.
+
+        Hold the lock, or two first frames could each name them.
+        """
+        settings = self._settings
+        if is_frame(x) and not settings.feature_names and self._is_blank() and (names := column_names(x)):
+            settings = replace(settings, feature_names=NAMES.check("x: the names of the columns", names))
+        return as_vectors(x, settings.dim, features=settings.feature_names), settings
+
+    def _is_blank(self) -> bool:
+        info, drawn = self.info(), self._settings.neurons if self._settings.start == "random" else 0
+        return not (info.learned or info.observed or info.pending) and self._state.layer.status["born"][0] == drawn
+
     def learn(self, x: ArrayLike, labels: Any = None, *, ids: Any = None, observe: bool = True) -> Answers:
         """Answer each row, then learn from it.
 
@@ -86,10 +109,13 @@ class Model:
         return self._take(x, None, ids, learn=False, observe=observe)
 
     def _take(self, x: ArrayLike, labels: Any, ids: Any, learn: bool, observe: bool) -> Answers:
-        engine, vectors = self._engine, as_vectors(x, self._settings.dim)
-        row_ids = as_ids(ids, len(vectors))
+        engine = self._engine
         with self._lock:
+            vectors, settings = self._read(x)
+            row_ids = as_ids(ids, len(vectors))
             batch = engine.batch(vectors, labels)
+            if learn or observe:
+                self._settings = engine.settings = settings
             out = engine.run(batch, learn=learn and not engine.frozen, observe=bool(observe), ids=row_ids)
             label = LabelColumn(engine.labels.table, out.label)
         return Answers(out.winner, out.runner_up, out.activation, out.novelty, out.novel, out.confidence, label)
@@ -117,26 +143,27 @@ class Model:
         """
         from voronoid.fitting import fit  # tqdm takes a while to import
 
-        vectors = as_vectors(x, self._settings.dim)
-        column = as_labels(labels, len(vectors))
         most = None if epochs is None else whole(1, 10**9).check("epochs", epochs)
-        if len(vectors) == 0:
-            raise InvalidInput("x has no rows")
         if FLAG.check("per_epoch", per_epoch) and self._settings.kind == "lvq":
             raise InvalidInput("per_epoch does not apply to an lvq model")
-        if self._settings.kind == "lvq" and (column is None or np.all(column.codes == NO_LABEL)):
-            raise InvalidInput("an lvq model needs labels to fit")
         with self._lock:
+            vectors, settings = self._read(x)
+            column = as_labels(labels, len(vectors))
+            if len(vectors) == 0:
+                raise InvalidInput("x has no rows")
+            if settings.kind == "lvq" and (column is None or np.all(column.codes == NO_LABEL)):
+                raise InvalidInput("an lvq model needs labels to fit")
             if self._engine.frozen:
                 raise InvalidInput("the model is frozen; unfreeze it to fit")
-            return fit(self._engine, self._engine.batch(vectors, column), most, bool(per_epoch), progress)
+            batch = self._engine.batch(vectors, column)
+            self._settings = self._engine.settings = settings
+            return fit(self._engine, batch, most, bool(per_epoch), progress)
 
     def evaluate(self, x: ArrayLike, labels: Any = None) -> Evaluation:
         """Score the model on these rows, in its own metric. This leaves no trace."""
-        vectors = as_vectors(x, self._settings.dim)
-        column = as_labels(labels, len(vectors))
         with self._lock:
-            return evaluation.evaluate(self._engine, vectors, column)
+            vectors, _ = self._read(x)
+            return evaluation.evaluate(self._engine, vectors, as_labels(labels, len(vectors)))
 
     def candidates(self) -> list[Candidate]:
         """The groups of flagged inputs that wait for review, best supported first."""
@@ -162,7 +189,7 @@ class Model:
 
     def add_neuron(self, weights: ArrayLike, label: Label | None = None) -> Promotion:
         """Like `promote`, for a vector of your own."""
-        vector = as_weights(weights, self._settings.dim, self._settings.cosine)
+        vector = as_weights(weights, self._settings.dim, self._settings.cosine, self._settings.feature_names)
         with self._lock:
             return editing.add(self._engine, vector, label)
 

@@ -7,12 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voronoid.errors import InvalidInput, quoted
+from voronoid.frames import frame_values, is_frame
 
 _CHECKED_AT_ONCE = 2**20  # components; bounds the temporaries of a large batch
 
 
-def as_vectors(values: Any, dim: int | None, name: str = "x") -> NDArray[np.float32]:
-    """Return read-only, contiguous float32 rows, without a copy where possible. One vector counts as one row."""
+def as_vectors(
+    values: Any, dim: int | None, name: str = "x", features: Sequence[str] | None = None
+) -> NDArray[np.float32]:
+    """Return read-only, contiguous float32 rows, without a copy where possible. One vector counts as one row.
+
+    A frame's columns are matched with `features`.
+    """
+    if is_frame(values):
+        values = frame_values(values, features, name)
     try:
         array = np.asarray(values)
     except ValueError:
@@ -34,12 +42,12 @@ def as_vectors(values: Any, dim: int | None, name: str = "x") -> NDArray[np.floa
     return rows
 
 
-def as_weights(values: Any, dim: int, cosine: bool) -> NDArray[np.float32]:
+def as_weights(values: Any, dim: int, cosine: bool, features: Sequence[str] | None = None) -> NDArray[np.float32]:
     """One neuron's weights, as a row."""
-    vector = as_vectors(values, dim, "weights")
+    vector = as_vectors(values, dim, "weights", features)
     if len(vector) != 1:
         raise InvalidInput(f"weights must be one vector, not {len(vector)}")
-    check_rows(vector, cosine, name="weights")
+    check_rows(vector, cosine, name="weights", features=features)
     return vector
 
 
