@@ -1,5 +1,6 @@
 """One real server for the whole run. Tests that stop a server, or need other flags, start their own."""
 
+import os
 import uuid
 
 import grpc
@@ -9,6 +10,7 @@ from voronoid_cli.local_server import local_server
 from voronoid_client import Client
 
 pytest.register_assert_rewrite("tests.service.support")
+os.environ.pop("VORONOID_TOKEN", None)  # the user's own would reach every client and server that a test starts
 
 
 @pytest.fixture(autouse=True)

@@ -1,4 +1,4 @@
-"""Binds servicers to gRPC. Parsing, status codes, request metrics and the life of a stream are all here.
+"""Binds servicers to gRPC. Access, parsing, status codes, the audit log and the life of a stream are all here.
 
 A servicer's methods take and return plain messages:
 
@@ -12,9 +12,9 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
-from contextlib import aclosing, contextmanager
-from typing import Any, TypeVar
+from collections.abc import AsyncIterator, Callable
+from contextlib import aclosing
+from typing import Any, NamedTuple, TypeVar
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -22,12 +22,18 @@ from google.protobuf.message import DecodeError, Message
 from google.protobuf.message_factory import GetMessageClass
 
 from voronoid import InvalidInput
-from voronoid_proto.errors import LimitReached, Unavailable, status_of
+from voronoid_proto.errors import PermissionDenied, Unauthenticated, status_of
+from voronoid_service.access import Access, Caller, Proof, Role, current_caller
+from voronoid_service.gate import Gate, unless_stopping
+from voronoid_service.logs import Refusals
 from voronoid_service.metrics import RequestMetrics
+from voronoid_service.roles import RULES
 
 log = logging.getLogger(__name__)
 Context = Any
 Act = TypeVar("Act", bound=Callable[..., Any])
+
+_AUDITED_NUMBERS = ("candidate_id", "neuron_id", "replaced_id", "revision")
 
 
 def endless(act: Act) -> Act:
@@ -35,131 +41,182 @@ def endless(act: Act) -> Act:
     return act
 
 
-class Gate:
-    """Holds calls back until the server is ready, limits open streams, and tells them when it stops."""
+class Shared(NamedTuple):
+    """What all the methods of one server use."""
 
-    def __init__(self, max_streams: int) -> None:
-        self.ready = asyncio.Event()
-        self._max_streams = max_streams
-        self._stop_signals: set[asyncio.Future[None]] = set()
-        self._stopping = False
+    gate: Gate
+    metrics: RequestMetrics
+    access: Access
+    refusals: Refusals
 
-    @property
-    def open_streams(self) -> int:
-        return len(self._stop_signals)
 
-    @contextmanager
-    def stream(self) -> Iterator[asyncio.Future[None]]:
-        """Count a stream as open. The future is done once the server is stopping."""
-        if self.open_streams >= self._max_streams:
-            raise LimitReached(f"the server is at its limit of {self._max_streams} open streams (--max-streams)")
-        signal: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        if self._stopping:
-            signal.set_result(None)
-        self._stop_signals.add(signal)
-        try:
-            yield signal
-        finally:
-            self._stop_signals.remove(signal)
-
-    def stop(self) -> None:
-        self._stopping = True
-        for signal in self._stop_signals:
-            signal.set_result(None)
+def bind(service: ServiceDescriptor, servicer: object, shared: Shared) -> grpc.GenericRpcHandler:
+    handlers = {}
+    for descriptor in service.methods:
+        method = _Method(descriptor, getattr(servicer, descriptor.name), shared)
+        # On the wire a single request is a stream of one. Bound as such, it is not read until the caller is known.
+        wrap: Any = (
+            grpc.stream_stream_rpc_method_handler
+            if descriptor.server_streaming
+            else grpc.stream_unary_rpc_method_handler
+        )
+        handlers[descriptor.name] = wrap(method.handle)
+    return grpc.method_handlers_generic_handler(service.full_name, handlers)
 
 
 class _Method:
-    def __init__(self, method: MethodDescriptor, act: Callable[[Any], Any], gate: Gate, metrics: RequestMetrics):
-        self._name = method.name
-        self._request_type = GetMessageClass(method.input_type)
-        self._act = act
-        self._gate = gate
-        self._metrics = metrics
+    def __init__(self, descriptor: MethodDescriptor, act: Callable[[Any], Any], shared: Shared) -> None:
+        rule = RULES.get(descriptor.containing_service.full_name, {}).get(descriptor.name)
+        if rule is None:
+            raise LookupError(f"no role is declared for {descriptor.full_name}")
+        self.name, self.rule, self.act, self.shared = descriptor.name, rule, act, shared
+        self.request_type = GetMessageClass(descriptor.input_type)
+        ends = ("stream" if end else "unary" for end in (descriptor.client_streaming, descriptor.server_streaming))
+        self.serve = getattr(_Call, "_".join(ends))
+        # A change is made whether or not its caller waits for it, and must then be logged.
+        self._detached = rule.role is Role.admin and not descriptor.server_streaming
+
+    async def handle(self, _: Any, context: Context) -> Any:
+        call = _Call(self, context).run()
+        return await (self.shared.gate.to_the_end(call) if self._detached else call)
+
+
+class _Call:
+    def __init__(self, method: _Method, context: Context) -> None:
+        self._method = method
+        self._context = context
+        self._gate, self._metrics, self._access, self._refusals = method.shared
+        self._proof = _proof(context, self._access)
+        self._subject: dict[str, Any] = {}  # what the audit line will say
+
+    async def run(self) -> Any:
+        name = self._method.name
+        try:
+            current_caller.set(caller := self._admit())
+            if self._method.rule.role is Role.admin:
+                self._subject = {"call": name, "caller": caller.name, "peer": self._context.peer()}
+            await self._gate.ready.wait()
+            return await self._method.serve(self)
+        except asyncio.CancelledError:
+            self._metrics.count(name, grpc.StatusCode.CANCELLED)
+            raise
+        except Exception as error:
+            code, message = status_of(error), str(error)
+            if isinstance(error, Unauthenticated | PermissionDenied):
+                self._refusals.log(name, self._context.peer(), error)
+            elif isinstance(error, grpc.aio.BaseError):  # a read or write failed: the caller has gone
+                code, message = grpc.StatusCode.CANCELLED, "the call was cut off"
+            if code is None:
+                log.exception("a call failed", extra={"call": name})
+                code, message = grpc.StatusCode.INTERNAL, "the server failed; its log has the details"
+        self._metrics.count(name, code)
+        self._context.set_code(code)
+        self._context.set_details(message)
+        return None
+
+    def _admit(self) -> Caller:
+        """Asked again for each message, so that a stream does not outlive its token."""
+        caller = self._access.identify(self._proof)
+        caller.require_role(self._method.rule.role)
+        return caller
+
+    def _authorise(self, request: Message) -> None:
+        caller = self._admit()
+        if caller.models is not None:
+            for model in self._method.rule.models(request):
+                caller.require_model(model)
 
     def _parse(self, data: bytes) -> Message:
         try:
-            return self._request_type.FromString(data)
+            request = self._method.request_type.FromString(data)
         except DecodeError:
-            raise InvalidInput(f"the request is not a valid {self._request_type.__name__} message") from None
+            raise InvalidInput(f"the request is not a valid {self._method.request_type.__name__} message") from None
+        self._authorise(request)
+        if self._subject:
+            for model in self._method.rule.models(request):
+                self._subject |= {"model": model, **_details(request)}
+        return request
 
-    def guarded(self, serve: Callable[[Any, Context], Awaitable[Any]]) -> Callable[[Any, Context], Awaitable[Any]]:
-        async def handle(request: Any, context: Context) -> Any:
-            try:
-                await self._gate.ready.wait()
-                return await serve(request, context)
-            except asyncio.CancelledError:
-                self._metrics.count(self._name, grpc.StatusCode.CANCELLED)
-                raise
-            except Exception as error:
-                code, message = status_of(error), str(error)
-                if isinstance(error, grpc.aio.BaseError):  # a read or write failed: the caller has gone
-                    code, message = grpc.StatusCode.CANCELLED, "the call was cut off"
-                elif code is None:
-                    log.exception("%s failed", self._name)
-                    code, message = grpc.StatusCode.INTERNAL, "the server failed; its log has the details"
-            self._metrics.count(self._name, code)
-            context.set_code(code)
-            context.set_details(message)
-            return None
+    async def _only_request(self) -> Message:
+        if (data := await self._context.read()) is grpc.aio.EOF:
+            raise InvalidInput("the call has no request")
+        return self._parse(data)
 
-        return handle
+    def _audit(self, response: Message) -> None:
+        """One line for each call that needs the admin role, as soon as it has succeeded."""
+        if self._subject:
+            log.info("audit", extra=self._subject | _details(response))
+            self._subject = {}
 
     async def _respond(self, request: Any) -> bytes:
         began = time.perf_counter()
-        response: bytes = (await self._act(request)).SerializeToString()
-        self._metrics.succeeded(self._name, time.perf_counter() - began)
-        return response
+        response = await self._method.act(request)
+        self._audit(response)
+        data: bytes = response.SerializeToString()
+        self._metrics.succeeded(self._method.name, time.perf_counter() - began)
+        return data
 
-    async def unary_unary(self, data: bytes, _: Context) -> bytes:
-        return await self._respond(self._parse(data))
+    async def _write(self, response: Message) -> None:
+        self._audit(response)
+        await self._context.write(response.SerializeToString())
 
-    async def stream_unary(self, messages: AsyncIterator[bytes], _: Context) -> bytes:
+    async def unary_unary(self) -> bytes:
+        return await self._respond(await self._only_request())
+
+    async def stream_unary(self) -> bytes:
+        async def requests() -> AsyncIterator[Message]:
+            while (data := await self._context.read()) is not grpc.aio.EOF:
+                yield self._parse(data)
+
         with self._gate.stream():
-            return await self._respond(self._parse(data) async for data in messages)
+            return await self._respond(requests())
 
-    async def unary_stream(self, data: bytes, context: Context) -> None:
-        began = time.perf_counter()
+    async def unary_stream(self) -> None:
+        request, act, began = await self._only_request(), self._method.act, time.perf_counter()
 
         async def send_all() -> None:
-            async for response in self._act(self._parse(data)):
-                await context.write(response.SerializeToString())
+            async for response in act(request):
+                self._authorise(request)
+                await self._write(response)
 
         with self._gate.stream() as stopping:
-            await (_unless_stopping(send_all(), stopping) if hasattr(self._act, "endless") else send_all())
-        self._metrics.succeeded(self._name, time.perf_counter() - began)
+            await (unless_stopping(send_all(), stopping) if hasattr(act, "endless") else send_all())
+        self._metrics.succeeded(self._method.name, time.perf_counter() - began)
 
-    async def stream_stream(self, _: Any, context: Context) -> None:
+    async def stream_stream(self) -> None:
         arrivals: deque[float] = deque()
 
         async def requests(stopping: asyncio.Future[None]) -> AsyncIterator[Message]:
-            while (data := await _unless_stopping(context.read(), stopping)) is not grpc.aio.EOF:
+            while (data := await unless_stopping(self._context.read(), stopping)) is not grpc.aio.EOF:
                 arrivals.append(time.perf_counter())
                 yield self._parse(data)
 
         with self._gate.stream() as stopping:
-            async with aclosing(self._act(requests(stopping))) as responses:
+            async with aclosing(self._method.act(requests(stopping))) as responses:
                 async for response in responses:
-                    self._metrics.succeeded(self._name, time.perf_counter() - arrivals.popleft())
-                    await context.write(response.SerializeToString())
+                    self._metrics.succeeded(self._method.name, time.perf_counter() - arrivals.popleft())
+                    await self._write(response)
 
 
-async def _unless_stopping(work: Awaitable[Any], stopping: asyncio.Future[None]) -> Any:
-    task = asyncio.ensure_future(work)
-    try:
-        await asyncio.wait((task, stopping), return_when=asyncio.FIRST_COMPLETED)
-    finally:
-        task.cancel()
-    if stopping.done():
-        raise Unavailable("the server is stopping")
-    return task.result()
+def _proof(context: Context, access: Access) -> Proof:
+    certificate = None
+    if access.certificate_role is not None:  # then TLS has let in no caller without a certificate
+        certificate = next(iter(context.peer_identities() or ()), b"").decode(errors="replace")
+    return Proof.of(dict(context.invocation_metadata()).get("authorization"), certificate)
 
 
-def bind(service: ServiceDescriptor, servicer: object, gate: Gate, metrics: RequestMetrics) -> grpc.GenericRpcHandler:
-    handlers = {}
-    for descriptor in service.methods:
-        shape = "_".join(
-            "stream" if end else "unary" for end in (descriptor.client_streaming, descriptor.server_streaming)
-        )
-        method = _Method(descriptor, getattr(servicer, descriptor.name), gate, metrics)
-        handlers[descriptor.name] = getattr(grpc, f"{shape}_rpc_method_handler")(method.guarded(getattr(method, shape)))
-    return grpc.method_handlers_generic_handler(service.full_name, handlers)
+def _details(message: Any) -> dict[str, Any]:
+    """All that the audit log may show of a request or a response. Vectors and labels are not among it."""
+    fields = {field.name: value for field, value in message.ListFields()}
+    details = {}
+    for name in _AUDITED_NUMBERS:
+        field = message.DESCRIPTOR.fields_by_name.get(name)
+        if field and (name in fields or not field.has_presence):  # an id may be 0
+            details[name] = getattr(message, name)
+    if isinstance(fields.get("model"), Message):
+        details["revision"] = message.model.revision
+    elif "model" in fields and "name" in fields:
+        details["snapshot"] = message.name
+    if "header" in fields:
+        details["replace"] = message.header.replace
+    return details

@@ -4,29 +4,23 @@ import asyncio
 import logging
 import os
 import signal
-import socket
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-import grpc
 import prometheus_client
-from grpc_health.v1 import health, health_pb2, health_pb2_grpc
-from grpc_reflection.v1alpha import reflection
 
 from voronoid.warm_up import warm_up
-from voronoid_proto.limits import MAX_MESSAGE_BYTES
-from voronoid_proto.v1 import models_pb2, monitoring_pb2, snapshots_pb2, vectors_pb2
-from voronoid_service.addresses import Address, StartError
+from voronoid_service import grpc_server, http_server
+from voronoid_service.addresses import Address
+from voronoid_service.gate import Gate
+from voronoid_service.health import SERVING, Health
+from voronoid_service.logs import Refusals
 from voronoid_service.metrics import ModelCollector, RequestMetrics
 from voronoid_service.registry import Registry
-from voronoid_service.rpc import Gate, bind
-from voronoid_service.servicers.models import ModelServicer
-from voronoid_service.servicers.monitoring import MonitoringServicer
-from voronoid_service.servicers.snapshots import SnapshotServicer
-from voronoid_service.servicers.vectors import VectorServicer
+from voronoid_service.rpc import Shared
+from voronoid_service.security import Security
 from voronoid_service.store import folder
 from voronoid_service.store.committer import Committer
 from voronoid_service.store.snapshots import Retention
@@ -34,25 +28,8 @@ from voronoid_service.store.tables import Database
 
 log = logging.getLogger(__name__)
 
-_SERVICERS = {
-    models_pb2.DESCRIPTOR.services_by_name["ModelService"]: ModelServicer,
-    vectors_pb2.DESCRIPTOR.services_by_name["VectorService"]: VectorServicer,
-    monitoring_pb2.DESCRIPTOR.services_by_name["MonitoringService"]: MonitoringServicer,
-    snapshots_pb2.DESCRIPTOR.services_by_name["SnapshotService"]: SnapshotServicer,
-}
-_SERVICE_NAMES = [service.full_name for service in _SERVICERS]
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 _LAST_JOBS_SECONDS = 0.5
-_OPTIONS = [
-    ("grpc.so_reuseport", 0),  # or a second server would share the port in silence
-    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
-    ("grpc.keepalive_time_ms", 60_000),  # frees the streams of callers that vanished
-    ("grpc.keepalive_permit_without_calls", 1),
-    ("grpc.http2.min_ping_interval_without_data_ms", 5_000),
-    # A burst of new streams should meet --max-streams and its message, not gRPC's silent shedding at 1,000.
-    ("grpc.server.max_pending_requests", 100_000),
-    ("grpc.server.max_pending_requests_hard_limit", 100_000),
-]
 
 Announce = Callable[[Address, Address], None]
 
@@ -65,6 +42,11 @@ class Options:
     retention: Retention
     max_streams: int
     grace: float
+    security: Security
+
+    def __post_init__(self) -> None:
+        self.security.check_address(self.listen, "--listen")
+        self.security.check_address(self.http, "--http")
 
 
 def serve(options: Options, announce: Announce) -> None:
@@ -87,62 +69,45 @@ def _keep_freed_memory() -> None:
 
 
 async def _serve(options: Options, database: Database | None, announce: Announce) -> None:
-    gate, grace = Gate(options.max_streams), options.grace
+    gate, refusals, security, tls = Gate(options.max_streams), Refusals(), options.security, options.security.tls
+    if security.has_files:  # otherwise the server should end with its terminal
+        asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, security.reload)
     metrics = _new_metrics(gate)
     store = Committer(database, metrics) if database else None
     registry = Registry(store, options.retention)
     metrics.register(ModelCollector(registry))
-    server = grpc.aio.server(options=_OPTIONS)
-    requests = RequestMetrics(metrics)
-    server.add_generic_rpc_handlers(
-        [bind(service, servicer(registry), gate, requests) for service, servicer in _SERVICERS.items()]
-    )
-    checks: Any = health.aio.HealthServicer()
-    health_pb2_grpc.add_HealthServicer_to_server(checks, server)
-    reflection.enable_server_reflection([*_SERVICE_NAMES, health.SERVICE_NAME, reflection.SERVICE_NAME], server)
-    await _set_health(checks, health_pb2.HealthCheckResponse.NOT_SERVING)
+    health = Health(grpc_server.SERVICE_NAMES, store)
+    await health.publish()
+    server = grpc_server.build(registry, Shared(gate, RequestMetrics(metrics), security.access, refusals), health)
+    app = http_server.application(security.access, refusals, health, metrics)
 
-    listen = _bind(server, options.listen)
-    with _serving_metrics(metrics, options.http) as http:
+    listen = grpc_server.listen(server, options.listen, tls)
+    async with http_server.serving(app, options.http, tls.for_http() if tls else None, refusals) as http:
         await server.start()
-        log.info("loading the kernels; the first start on a machine compiles them")
+        addresses = {"grpc": str(listen), "http": str(http)}
+        log.info("loading the kernels; the first start on a machine compiles them", extra=addresses)
         await asyncio.to_thread(warm_up)
         await registry.load()
         stop = _stop_event()
         gate.ready.set()
-        await _set_health(checks, health_pb2.HealthCheckResponse.SERVING)
-        if store:
-            _report_store_health(store, checks)
+        await health.enter(SERVING)
+        log.info(
+            "serving", extra={"open": security.access.open, "tokens": len(security.access.tokens), "tls": bool(tls)}
+        )
         announce(listen, http)
 
         await stop.wait()
-        log.info("stopping; calls in progress have %g s to finish", grace)
-        await checks.enter_graceful_shutdown()
+        log.info("stopping", extra={"grace": options.grace})
+        await health.enter("stopping")
         gate.stop()
-        await server.stop(grace)
+        await server.stop(options.grace)
+    await gate.drain(_LAST_JOBS_SECONDS)
     if not await registry.close(_LAST_JOBS_SECONDS):
         # A kernel cannot be interrupted, and Python would wait for it, though no caller is left to take its answers.
         log.warning("leaving a batch unfinished")
         os._exit(0)
     if store:
-        store.on_change = lambda: None
         await asyncio.to_thread(store.close)
-
-
-def _report_store_health(store: Committer, checks: Any) -> None:
-    """Only the server as a whole is NOT_SERVING while the store fails. Each service still answers reads."""
-    loop, statuses = asyncio.get_running_loop(), health_pb2.HealthCheckResponse
-
-    def report() -> None:
-        status = statuses.SERVING if store.failure is None else statuses.NOT_SERVING
-        asyncio.run_coroutine_threadsafe(checks.set("", status), loop)
-
-    store.on_change = report
-
-
-async def _set_health(checks: Any, status: int) -> None:
-    for name in ("", *_SERVICE_NAMES):
-        await checks.set(name, status)
 
 
 def _stop_event() -> asyncio.Event:
@@ -167,30 +132,3 @@ def _new_metrics(gate: Gate) -> prometheus_client.CollectorRegistry:
     streams = prometheus_client.Gauge("voronoid_open_streams", "Streaming calls that are open.", registry=metrics)
     streams.set_function(lambda: gate.open_streams)
     return metrics
-
-
-def _bind(server: grpc.aio.Server, address: Address) -> Address:
-    family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
-    try:
-        socket.create_server(address, family=family).close()  # gRPC's own error does not give the cause
-        return address._replace(port=server.add_insecure_port(str(address)))
-    except (OSError, RuntimeError) as error:
-        raise _cannot_listen(address, "--listen", error) from None
-
-
-@contextmanager
-def _serving_metrics(metrics: prometheus_client.CollectorRegistry, address: Address) -> Iterator[Address]:
-    try:
-        server, _ = prometheus_client.start_http_server(address.port, address.host, metrics)
-    except OSError as error:
-        raise _cannot_listen(address, "--http", error) from None
-    try:
-        yield address._replace(port=server.server_port)
-    finally:
-        server.shutdown()
-        server.server_close()
-
-
-def _cannot_listen(address: Address, flag: str, error: Exception) -> StartError:
-    cause = os.strerror(error.errno) if isinstance(error, OSError) and error.errno else error
-    return StartError(f"cannot listen on {address}: {cause}. Choose another port with {flag}.")

@@ -104,7 +104,7 @@ def test_a_stop_ends_idle_and_busy_streams_without_waiting_for_the_grace(number)
                 next(idle)
         assert caught.value.acknowledged == (len(answers), 1000 * len(answers))
         assert server.process.wait(PATIENCE) == 0
-        assert all(" INFO " in line for line in server.log().splitlines()), server.log()
+        assert all(line["level"] == "INFO" for line in server.log_lines()), server.log()
 
 
 def test_health_turns_at_the_first_signal_and_a_second_ends_the_grace():

@@ -1,5 +1,6 @@
 """Runs `voronoid serve` as a child process on free ports."""
 
+import json
 import os
 import re
 import subprocess
@@ -8,7 +9,7 @@ import tempfile
 import urllib.request
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from prometheus_client.parser import text_string_to_metric_families
 from prometheus_client.samples import Sample
@@ -26,6 +27,9 @@ class LocalServer(NamedTuple):
         file = self.log_file.fileno()  # the server writes at this file's position, so that must not move
         return os.pread(file, os.fstat(file).st_size, 0).decode(errors="replace")
 
+    def log_lines(self) -> list[dict[str, Any]]:
+        return [json.loads(line) for line in self.log().split("\n")[:-1]]  # the last may be half written
+
     def metrics_text(self) -> str:
         with _NO_PROXY.open(self.metrics_url, timeout=30) as response:
             return str(response.read().decode())
@@ -41,8 +45,11 @@ def _store_flags(flags: tuple[str, ...], folder: str) -> list[str]:
 
 
 @contextmanager
-def local_server(*flags: str) -> Iterator[LocalServer]:
-    """Wait until the server is ready, and stop it at the end of the block. By default its store is temporary."""
+def local_server(*flags: str, token: str = "") -> Iterator[LocalServer]:
+    """Wait until the server is ready, and stop it at the end of the block. By default its store is temporary.
+
+    `token` is its admin token. One in this process's environment is meant for another server, and is not passed on.
+    """
     command = [
         sys.executable,
         "-m",
@@ -58,7 +65,11 @@ def local_server(*flags: str) -> Iterator[LocalServer]:
         tempfile.TemporaryFile("a+") as log,
         tempfile.TemporaryDirectory() as folder,
         subprocess.Popen(
-            [*command, *_store_flags(flags, folder)], stdout=subprocess.PIPE, stderr=log, text=True
+            [*command, *_store_flags(flags, folder)],
+            stdout=subprocess.PIPE,
+            stderr=log,
+            text=True,
+            env=os.environ | {"VORONOID_TOKEN": token},
         ) as process,
     ):
         try:

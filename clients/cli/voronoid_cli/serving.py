@@ -1,7 +1,9 @@
 """The commands that run a server and look after its store."""
 
-import logging
+import os
+import sys
 from collections.abc import Callable
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
@@ -14,11 +16,19 @@ DataDir = Annotated[
 ]
 
 
+class RoleName(StrEnum):
+    read = "read"
+    learn = "learn"
+    admin = "admin"
+
+
 def serve(
     listen: Annotated[
-        str, typer.Option(metavar="HOST:PORT", help="Loopback address for gRPC. Port 0 takes a free one.")
+        str, typer.Option(metavar="HOST:PORT", help="Address for gRPC. Port 0 takes a free one.")
     ] = "127.0.0.1:50051",
-    http: Annotated[str, typer.Option(metavar="HOST:PORT", help="Loopback address for /metrics.")] = "127.0.0.1:9464",
+    http: Annotated[
+        str, typer.Option(metavar="HOST:PORT", help="Address for /metrics and /healthz.")
+    ] = "127.0.0.1:9464",
     data_dir: DataDir = None,
     no_store: Annotated[
         bool, typer.Option("--no-store", help="Hold models in memory only. A stop loses them.")
@@ -27,27 +37,45 @@ def serve(
     snapshots_kept: Annotated[int, typer.Option(min=0, max=1000, help="Automatic snapshots for each model.")] = 24,
     max_streams: Annotated[int, typer.Option(min=1, help="Open streams beyond this many are refused.")] = 2048,
     grace: Annotated[float, typer.Option(min=0, help="Seconds that calls get to finish at a stop.")] = 10,
+    tokens: Annotated[Path | None, typer.Option(metavar="FILE", help="Tokens and their roles, in TOML.")] = None,
+    tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="The server's certificate chain.")] = None,
+    tls_key: Annotated[Path | None, typer.Option(metavar="FILE", help="Its private key.")] = None,
+    tls_client_ca: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Admit only callers with a certificate from these authorities.")
+    ] = None,
+    tls_client_role: Annotated[
+        RoleName | None, typer.Option(help="The role of such a caller if it sends no token. By default, none.")
+    ] = None,
 ) -> None:
-    """Serve models over gRPC, and their metrics over HTTP. Every change is stored before it is acknowledged."""
+    """Serve models over gRPC, and their metrics over HTTP. Every change is stored before it is acknowledged.
+
+    An address beyond loopback needs credentials: one admin token in VORONOID_TOKEN, or --tokens.
+    """
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's core would log each failed handshake, and not as JSON
     from voronoid import InvalidInput
-    from voronoid_service import server
-    from voronoid_service.addresses import Address, StartError, parse_loopback
+    from voronoid_service import logs, server
+    from voronoid_service.access import Role
+    from voronoid_service.addresses import Address, StartError, parse_address
+    from voronoid_service.security import Security
     from voronoid_service.store.snapshots import Retention
 
     def announce(grpc_address: Address, http_address: Address) -> None:
-        typer.echo(f"Serving gRPC on {grpc_address} and metrics on http://{http_address}/metrics")
+        scheme = "https" if tls_cert else "http"
+        typer.echo(f"Serving gRPC on {grpc_address} and metrics on {scheme}://{http_address}/metrics")
 
     if no_store and data_dir:
         fail("--no-store and --data-dir contradict each other")
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
+    logs.log_to(sys.stderr)
+    client_role = Role[tls_client_role] if tls_client_role else None
     try:
         options = server.Options(
-            listen=parse_loopback(listen),
-            http=parse_loopback(http),
+            listen=parse_address(listen),
+            http=parse_address(http),
             data_folder=None if no_store else _data_folder(data_dir),
             retention=Retention(snapshot_every, snapshots_kept),
             max_streams=max_streams,
             grace=grace,
+            security=Security(tokens, tls_cert, tls_key, tls_client_ca, client_role),
         )
         server.serve(options, announce)
     except (StartError, InvalidInput) as error:

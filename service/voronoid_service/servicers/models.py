@@ -1,7 +1,6 @@
 """voronoid.v1.ModelService."""
 
 import io
-import logging
 from collections.abc import AsyncIterator
 
 from voronoid import InvalidInput, Model
@@ -9,10 +8,9 @@ from voronoid.limits import MAX_STATE_BYTES
 from voronoid_proto import codec, reports
 from voronoid_proto.limits import CHUNK_BYTES
 from voronoid_proto.v1 import models_pb2 as pb
+from voronoid_service.access import current_caller
 from voronoid_service.registry import Registry
 from voronoid_service.served import Served
-
-log = logging.getLogger(__name__)
 
 _DEFAULT_PAGE = 100
 _LARGEST_PAGE = 1000
@@ -32,13 +30,18 @@ def _build(request: pb.CreateModelRequest) -> Model:
     return Model(keywords.pop("kind", ""), **keywords)
 
 
+def _saved(model: Model) -> io.BytesIO:
+    file = io.BytesIO()
+    model.save(file)
+    return file
+
+
 class ModelServicer:
     def __init__(self, registry: Registry) -> None:
         self._registry = registry
 
     async def CreateModel(self, request: pb.CreateModelRequest) -> pb.CreateModelResponse:
         served = await self._registry.add(request.name, lambda: _build(request), created=True)
-        log.info("created model %r", request.name)
         return pb.CreateModelResponse(model=_describe(served))
 
     async def GetModel(self, request: pb.GetModelRequest) -> pb.GetModelResponse:
@@ -46,14 +49,14 @@ class ModelServicer:
 
     async def ListModels(self, request: pb.ListModelsRequest) -> pb.ListModelsResponse:
         size, after = min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE), request.page_token
-        rest = [served for served in self._registry.all() if served.name > after]
+        may_use = current_caller.get().may_use
+        rest = [served for served in self._registry.all() if served.name > after and may_use(served.name)]
         token = rest[size - 1].name if len(rest) > size else ""
-        damaged = [] if after else sorted(self._registry.damaged)
+        damaged = [] if after else sorted(filter(may_use, self._registry.damaged))
         return pb.ListModelsResponse(models=map(_describe, rest[:size]), next_page_token=token, damaged=damaged)
 
     async def DeleteModel(self, request: pb.DeleteModelRequest) -> pb.DeleteModelResponse:
         await self._registry.delete(request.name)
-        log.info("deleted model %r", request.name)
         return pb.DeleteModelResponse()
 
     async def GetNeurons(self, request: pb.GetNeuronsRequest) -> AsyncIterator[pb.GetNeuronsResponse]:
@@ -92,8 +95,7 @@ class ModelServicer:
         return pb.UnfreezeModelResponse(revision=revision)
 
     async def DownloadModel(self, request: pb.DownloadModelRequest) -> AsyncIterator[pb.DownloadModelResponse]:
-        file = io.BytesIO()
-        _, revision = await self._registry.get(request.name).read(lambda model: model.save(file))
+        file, revision = await self._registry.get(request.name).read(_saved)
         size = file.tell()
         file.seek(0)
         while chunk := file.read(CHUNK_BYTES):
@@ -117,5 +119,4 @@ class ModelServicer:
         if file.tell() < header.size:
             raise InvalidInput(f"the upload ended after {file.tell():,} of {header.size:,} bytes")
         served = await self._registry.add(header.name, lambda: Model.load(file), header.replace)
-        log.info("uploaded model %r", header.name)
         return pb.UploadModelResponse(model=_describe(served))

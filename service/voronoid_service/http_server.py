@@ -1,0 +1,161 @@
+"""The HTTP port: its routes, and the role that each needs."""
+
+import asyncio
+import logging
+import ssl
+from collections.abc import AsyncIterator, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import asynccontextmanager
+from typing import Any
+
+from aiohttp import hdrs, web
+from aiohttp.http import HttpProcessingError
+from aiohttp.typedefs import Handler, Middleware
+from prometheus_client import CollectorRegistry, Metric
+from prometheus_client.exposition import choose_encoder
+from prometheus_client.registry import Collector
+
+from voronoid_proto.errors import PermissionDenied, Unauthenticated
+from voronoid_service.access import Access, Caller, Proof, Role, current_caller
+from voronoid_service.addresses import Address, is_loopback, listening_socket
+from voronoid_service.health import SERVING, Health
+from voronoid_service.logs import Refusals
+
+log = logging.getLogger(__name__)
+
+OPEN = None
+ROLES: dict[str, Role | None] = {
+    "GET /healthz": OPEN,
+    "GET /metrics": Role.read,
+}
+"""An application with a route that is not here does not start."""
+
+_HEADERS = {hdrs.CACHE_CONTROL: "no-store", "X-Content-Type-Options": "nosniff"}
+
+
+def application(access: Access, refusals: Refusals, health: Health, metrics: CollectorRegistry) -> web.Application:
+    scrapers = ThreadPoolExecutor(2, thread_name_prefix="scrape")
+
+    async def healthz(_: web.Request) -> web.Response:
+        state = health.state
+        return web.Response(text=f"{state}\n", status=200 if state == SERVING else 503)
+
+    async def scrape(request: web.Request) -> web.Response:
+        encode, content_type = choose_encoder(request.headers.get(hdrs.ACCEPT, ""))
+        caller = current_caller.get()
+        series = metrics if caller.models is None else _SeriesOf(caller, metrics)
+        body = await asyncio.get_running_loop().run_in_executor(scrapers, encode, series)
+        response = web.Response(body=body, headers={hdrs.CONTENT_TYPE: content_type})
+        response.enable_compression()
+        return response
+
+    app = web.Application(middlewares=[_guard(access, refusals)])
+    app.add_routes([web.get("/healthz", healthz), web.get("/metrics", scrape)])
+    app.on_startup.append(_check_roles)
+    app.on_response_prepare.append(_add_headers)
+    return app
+
+
+@asynccontextmanager
+async def serving(
+    app: web.Application, address: Address, tls: ssl.SSLContext | None, refusals: Refusals
+) -> AsyncIterator[Address]:
+    def unless_malformed(record: logging.LogRecord) -> bool:
+        """aiohttp quotes the line that it cannot parse, which may hold a token."""
+        if malformed := bool(record.exc_info and isinstance(record.exc_info[1], HttpProcessingError)):
+            refusals.log("HTTP", None, "the request is not valid HTTP")
+        return not malformed
+
+    protocol_log = log.getChild("protocol")
+    protocol_log.filters = [unless_malformed]
+    runner = web.AppRunner(
+        app, logger=protocol_log, access_log=None, handler_cancellation=True, keepalive_timeout=120, shutdown_timeout=1
+    )
+    await runner.setup()
+    try:
+        listener = listening_socket(address, "--http")
+        await web.SockSite(runner, listener, ssl_context=tls).start()
+        yield address._replace(port=listener.getsockname()[1])
+    finally:
+        await runner.cleanup()
+
+
+class _SeriesOf(Collector):
+    """Only those of the caller's models. The server's own totals would tell of the others."""
+
+    def __init__(self, caller: Caller, metrics: CollectorRegistry) -> None:
+        self._caller = caller
+        self._metrics = metrics
+
+    def collect(self) -> Iterator[Metric]:
+        for family in self._metrics.collect():
+            own = Metric(family.name, family.documentation, family.type, family.unit)
+            own.samples = [
+                sample
+                for sample in family.samples
+                if "model" in sample.labels and self._caller.may_use(sample.labels["model"])
+            ]
+            if own.samples:
+                yield own
+
+
+def _name(route: web.AbstractRoute) -> str:
+    method = hdrs.METH_GET if route.method == hdrs.METH_HEAD else route.method
+    return f"{method} {route.resource.canonical}" if route.resource else "HTTP"
+
+
+async def _check_roles(app: web.Application) -> None:
+    if missing := set(map(_name, app.router.routes())) - ROLES.keys():
+        raise LookupError(f"no role is declared for {', '.join(sorted(missing))}")
+
+
+async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
+    response.headers.update(_HEADERS)
+
+
+def _guard(access: Access, refusals: Refusals) -> Middleware:
+    @web.middleware
+    async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
+        route = request.match_info.route
+        try:
+            _admit(request, access, ROLES[_name(route)] if route.resource else OPEN)  # with none, it is 404 or 405
+            return await handler(request)
+        except web.HTTPException:
+            raise
+        except (Unauthenticated, PermissionDenied) as error:
+            refusals.log(_name(route), request.remote, error)
+            if isinstance(error, PermissionDenied):
+                raise web.HTTPForbidden(text=f"{error}\n") from None
+            raise web.HTTPUnauthorized(text=f"{error}\n", headers={hdrs.WWW_AUTHENTICATE: "Bearer"}) from None
+        except Exception:
+            log.exception("a call failed", extra={"call": _name(route)})
+            raise web.HTTPInternalServerError(text="the server failed; its log has the details\n") from None
+
+    return guard
+
+
+def _admit(request: web.Request, access: Access, role: Role | None) -> None:
+    if access.open and not _names_loopback(request):
+        # A site can point its own name at 127.0.0.1, and a browser then lets its pages read what this port says.
+        raise PermissionDenied("without credentials, the server answers only to localhost or a loopback address")
+    if role is not OPEN:
+        proof = Proof.of(request.headers.get(hdrs.AUTHORIZATION), _certificate_name(request.get_extra_info("peercert")))
+        caller = access.identify(proof)
+        caller.require_role(role)
+        current_caller.set(caller)
+
+
+def _names_loopback(request: web.Request) -> bool:
+    try:
+        return is_loopback(request.url.host or "")
+    except ValueError:
+        return False
+
+
+def _certificate_name(certificate: Any) -> str | None:
+    """As gRPC chooses it: the first alternative name, or else the common name."""
+    if not certificate:
+        return None
+    names = [name for _, name in certificate.get("subjectAltName", ())]
+    names += [name for part in certificate["subject"] for key, name in part if key == "commonName"]
+    return str(names[0]) if names else ""

@@ -1,0 +1,75 @@
+"""The role that each RPC needs, and where its request names models. An RPC that is not here cannot be bound."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+from voronoid_service.access import Role
+
+
+class Rule(NamedTuple):
+    role: Role
+    models: Callable[[Any], Iterable[str]]
+
+
+def _name(request: Any) -> list[str]:
+    return [request.name]
+
+
+def _model(request: Any) -> list[str]:
+    return [request.model]
+
+
+def _batches(message: Any) -> Iterable[str]:
+    return (batch.model for batch in message.batches)
+
+
+def _header(part: Any) -> list[str]:
+    return [part.header.name] if part.HasField("header") else []
+
+
+def _none(_: Any) -> list[str]:
+    return []
+
+
+RULES = {
+    "voronoid.v1.ModelService": {
+        "GetModel": Rule(Role.read, _name),
+        "ListModels": Rule(Role.read, _none),  # it leaves out what the caller may not use
+        "GetNeurons": Rule(Role.read, _name),
+        "CreateModel": Rule(Role.admin, _name),
+        "DeleteModel": Rule(Role.admin, _name),
+        "AddNeuron": Rule(Role.admin, _name),
+        "RelabelNeuron": Rule(Role.admin, _name),
+        "RemoveNeuron": Rule(Role.admin, _name),
+        "FreezeModel": Rule(Role.admin, _name),
+        "UnfreezeModel": Rule(Role.admin, _name),
+        "DownloadModel": Rule(Role.admin, _name),  # the file holds callers' own vectors
+        "UploadModel": Rule(Role.admin, _header),
+    },
+    "voronoid.v1.VectorService": {
+        "Classify": Rule(Role.read, _model),
+        "ClassifyStream": Rule(Role.read, _batches),
+        "Evaluate": Rule(Role.read, _model),
+        "Learn": Rule(Role.learn, _model),
+        "LearnStream": Rule(Role.learn, _batches),
+        "Feedback": Rule(Role.learn, _model),
+    },
+    "voronoid.v1.MonitoringService": {
+        "ListCandidates": Rule(Role.read, _model),
+        "GetDrift": Rule(Role.read, _model),
+        "ListEvents": Rule(Role.read, _model),
+        "Watch": Rule(Role.read, _model),
+        "PromoteCandidate": Rule(Role.admin, _model),
+        "DismissCandidate": Rule(Role.admin, _model),
+        "Rebaseline": Rule(Role.admin, _model),
+    },
+    "voronoid.v1.SnapshotService": {
+        "ListSnapshots": Rule(Role.read, _model),
+        "CreateSnapshot": Rule(Role.admin, _model),
+        "DeleteSnapshot": Rule(Role.admin, _model),
+        "Rollback": Rule(Role.admin, _model),
+    },
+    "grpc.reflection.v1alpha.ServerReflection": {
+        "ServerReflectionInfo": Rule(Role.read, _none),
+    },
+}
