@@ -31,6 +31,8 @@ class Answers:
     confidence: NDArray[np.float32]
     """The chance that `label` is right; NaN without a label."""
     coded_label: LabelColumn = field(repr=False)
+    repeated: bool = False
+    """Whether a server had taken the batch, or a part of it, before a client sent it again."""
 
     @cached_property
     def label(self) -> NDArray[np.object_]:
