@@ -5,13 +5,16 @@ PROTOS := $(wildcard proto/voronoid_proto/v1/*.proto)
 PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto $(PROTOS) \
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1)
 
-.PHONY: demo test lint format stubs check-stubs bench constraints
+.PHONY: demo test test-crash lint format stubs check-stubs bench constraints
 
 demo: .venv/installed
 	$(BIN)/voronoid demo
 
 test: .venv/installed
 	$(BIN)/pytest
+
+test-crash: .venv/installed
+	VORONOID_TEST_KILLS=200 $(BIN)/pytest -s tests/clients/test_crash.py
 
 lint: .venv/installed check-stubs
 	$(BIN)/ruff check .
