@@ -5,7 +5,9 @@ import importlib.util
 import typer
 
 from voronoid_cli import serving
+from voronoid_cli.commands import classify, convert, evaluate, inspect, plot, train
 from voronoid_cli.exits import fail
+from voronoid_cli.flags import as_command
 
 app = typer.Typer(
     help="Streaming classification with Kohonen and LVQ models.",
@@ -15,6 +17,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
+for on_files in (train.train, classify.classify, evaluate.evaluate, inspect.inspect, convert.convert, plot.plot):
+    app.command()(as_command(on_files))
 for command in (serving.serve, serving.backup, serving.restore):
     app.command()(command)
 

@@ -1,0 +1,43 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from voronoid_cli.flags import Carry, ColumnFlags, DataFile, FormatFlags, ModelFile
+
+_BLOCKS_AHEAD = 128  # about as many as can be read while the kernels load
+
+
+def classify(
+    file: DataFile,
+    *,
+    model: ModelFile,
+    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Not to standard output.")] = None,
+    carry: Carry = None,
+    columns: ColumnFlags,
+    form: FormatFlags,
+) -> None:
+    """Answer each row of a file, as CSV. The model is not changed."""
+    from voronoid_cli.files.csv_writer import AnswerWriter
+    from voronoid_cli.files.models import open_model
+    from voronoid_cli.files.output import check_csv_path, open_output
+    from voronoid_cli.files.reader import open_reader
+    from voronoid_cli.files.roles import announce
+
+    check_csv_path(output)
+    with open_output(output, file, form.labels, model) as target:
+        settings, load = open_model(model)
+        with open_reader(file, columns, form, settings, carry=carry, eager=True) as reader:
+            announce(reader.table, reader.roles)
+            blocks = reader.start(
+                allow_missing=settings.allow_missing,
+                cosine=settings.cosine,
+                depth=_BLOCKS_AHEAD,
+                progress=not target.isatty(),
+            )
+            sys.setswitchinterval(0.0005)  # or the readers would spend most of the load waiting for the GIL
+            loaded = load()
+            writer = AnswerWriter(target, reader.names(reader.roles.carried))
+            for rows in blocks:
+                writer.write(loaded.classify(rows.x, observe=False), rows.carried)

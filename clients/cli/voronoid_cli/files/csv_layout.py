@@ -1,0 +1,170 @@
+"""Finds the delimiter and the header in the first lines of a CSV file."""
+
+import csv
+import itertools
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from voronoid.errors import InvalidInput, quoted
+from voronoid_cli.files.names import name_key
+from voronoid_cli.files.notation import looks_numeric
+from voronoid_cli.files.source import LONGEST_ROW, Lines, Source
+from voronoid_cli.files.table import Holds, sample_rows
+from voronoid_cli.flags import FormatFlags
+from voronoid_cli.terminal import counted
+
+csv.field_size_limit(2 * LONGEST_ROW)
+
+_DELIMITERS = ",;\t|"
+_SEP_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*', re.IGNORECASE)
+
+
+class Record(NamedTuple):
+    first: int
+    last: int
+    """Lines, which differ if a quoted cell has a line break."""
+    cells: list[str]
+
+
+class Layout(NamedTuple):
+    delimiter: str
+    titles: list[Record]
+    header: Record | None
+    rows: list[Record]
+
+
+def records(lines: Iterable[str], first: int, delimiter: str, strict: bool) -> Iterator[Record]:
+    """Blank ones too."""
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
+    before = 0
+    for cells in reader:
+        yield Record(first + before, first + reader.line_num - 1, cells)
+        before = reader.line_num
+
+
+def is_blank(cells: Sequence[str]) -> bool:
+    return not any(map(str.strip, cells))
+
+
+def filled_width(cells: Sequence[str]) -> int:
+    return next((at for at in range(len(cells), 0, -1) if cells[at - 1].strip()), 0)
+
+
+def usual_width(rows: Sequence[Record]) -> int:
+    widths = Counter(len(row.cells) for row in rows)
+    return max(widths, key=lambda width: (widths[width], width), default=0)
+
+
+def find_layout(source: Source, head: Lines, flags: FormatFlags, names: Sequence[str]) -> Layout:
+    """`names` are expected in the header."""
+    if flags.header_line and flags.no_header:
+        raise InvalidInput("--header-line and --no-header contradict each other")
+    delimiter = _given_delimiter(flags)
+    if head.first == 1 and (declared := _SEP_LINE.fullmatch(head.data.partition(b"\n")[0].decode())):
+        delimiter, head = delimiter or _checked(declared[1]), head.after(1)
+    head = head.after(max(0, (flags.header_line or 0) - head.first))
+    lines = [f"{line}\n" for _, line in head.numbered()]
+    if lines and "\0" in lines[0]:
+        raise source.fault("it has NUL bytes; if it is text, give its --encoding, such as utf-16-le", head.first)
+    delimiter = delimiter or _find_delimiter(lines)
+    sample = _sample(lines, head.first, delimiter)
+    if not sample:
+        return Layout(delimiter, [], None, [])
+    at, is_header = (0, True) if flags.header_line else _find_top(source, sample, flags.no_header, names)
+    return Layout(delimiter, sample[:at], sample[at] if is_header else None, sample[at + is_header :])
+
+
+def _given_delimiter(flags: FormatFlags) -> str | None:
+    if flags.delimiter is None:
+        return None
+    return _checked({"tab": "\t", r"\t": "\t", "space": " "}.get(flags.delimiter, flags.delimiter))
+
+
+def _checked(delimiter: str) -> str:
+    if len(delimiter) != 1 or not delimiter.isascii() or delimiter in '"\r\n\0':
+        raise InvalidInput(f"a delimiter is one ASCII character other than a quote, not {quoted(delimiter)}")
+    return delimiter
+
+
+def _sample(lines: list[str], first: int, delimiter: str, most: int | None = None) -> list[Record]:
+    sample: list[Record] = []
+    for record in records(lines, first, delimiter, strict=False):
+        if not is_blank(record.cells):
+            sample.append(record._replace(cells=[cell.strip() for cell in record.cells]))
+            if len(sample) >= (most or sample_rows(len(record.cells))):
+                break
+    return sample
+
+
+def _find_delimiter(lines: list[str]) -> str:
+    """The one that lays bare the most digits as numbers: in 1,5;2,5 commas would find only two of the four."""
+
+    def merit(delimiter: str) -> tuple[int, int]:
+        sample = _sample(lines, 1, delimiter, most=60)
+        rows = [row for row in sample if any(map(looks_numeric, row.cells))] or sample
+        if (width := usual_width(rows)) < 2:
+            return 0, 0
+        return sum(len(cell) for row in rows for cell in row.cells if looks_numeric(cell)), width
+
+    merits = {delimiter: merit(delimiter) for delimiter in _DELIMITERS}
+    best = max(merits, key=merits.__getitem__)
+    return " " if not merits[best][0] and merit(" ")[0] else best
+
+
+def _find_top(source: Source, sample: list[Record], no_header: bool, names: Sequence[str]) -> tuple[int, bool]:
+    """Where the table begins, and whether with a header. That is its first full row, so no row of data is passed."""
+    rows = [row for row in sample if any(map(looks_numeric, row.cells))]
+    width = usual_width(rows)
+    by_column = zip(*(row.cells for row in rows if len(row.cells) == width), strict=True)
+    numeric = [at for at, cells in enumerate(by_column) if Holds.of(cells) is Holds.NUMBERS]
+
+    def cells_of(row: Record) -> list[str]:
+        return [row.cells[at] if at < len(row.cells) else "" for at in numeric]
+
+    def is_data(row: Record) -> bool:
+        return 2 * sum(map(looks_numeric, cells_of(row))) > len(numeric) or (
+            len(row.cells) == width and any(cells_of(row)) and Holds.of(cells_of(row)) is Holds.NUMBERS
+        )
+
+    start = next((at for at, row in enumerate(sample) if is_data(row)), len(sample))
+    if no_header:
+        return next((at for at, row in enumerate(sample) if len(row.cells) >= width), 0), False
+
+    keys = set(map(name_key, names))
+    for at, row in enumerate(sample):
+        # A label column that is given by its number must not turn a row of data into the header.
+        telling = not all(map(looks_numeric, keys)) or (len(keys) > 1 and at <= start and len(keys) >= len(numeric) - 1)
+        if keys and telling and keys <= set(map(name_key, row.cells)):
+            return at, True
+        if at >= start and at >= len(sample) - len(rows):
+            break
+    for at, row in enumerate(sample[:start]):
+        if all(cell for column, cell in zip(numeric, cells_of(row), strict=True) if column or width == 1):
+            return at, True
+    if start == len(sample) or (start and len(sample[start - 1].cells) == width):
+        return (0 if start == len(sample) else start - 1), True
+    if start:
+        above = sample[start - 1]
+        sizes = f"this line has {counted(len(above.cells), 'cell')}, but the rows below have {width}"
+        raise source.fault(f"{sizes}; name every column or, if it is only a title, give --no-header", above.first)
+    if _could_be_names([cells_of(row) for row in sample]):
+        line = sample[0].first
+        raise source.fault(f"these numbers could be column names; give --header-line {line} or --no-header", line)
+    return 0, False
+
+
+def _could_be_names(rows: list[list[str]]) -> bool:
+    """Such as 0,1,2 from pandas, or years or wavelengths in order, unlike any number below them."""
+    if len(rows[0]) > 1 and [cell for cell in rows[0] if cell] == list(map(str, range(sum(map(bool, rows[0]))))):
+        return True
+    try:
+        top, *below = ([float(cell.replace(",", ".")) for cell in row] for row in rows)
+    except ValueError:
+        return False
+    ordered = len({a < b for a, b in itertools.pairwise(top)}) == 1 and len(set(top)) == len(top) > 2
+    if not ordered or not below:
+        return False
+    columns = zip(top, zip(*below, strict=True), strict=True)
+    return all(not 2 * min(rest) - max(rest) <= name <= 2 * max(rest) - min(rest) for name, rest in columns)
