@@ -30,8 +30,11 @@ def as_list(values: Any) -> list[Any]:
     """The missing values of a pandas or Polars column become None."""
     if isinstance(values, np.ndarray):
         return cast(list[Any], values.tolist())
-    if hasattr(values, "isna"):  # pandas has several marks for a missing value
-        return _with_whole_numbers(np.where(values.isna(), None, np.asarray(values.astype(object))).tolist())
+    # pandas has several marks for a missing value, and none in an index of several levels.
+    if hasattr(values, "isna") and getattr(values, "nlevels", 1) == 1:
+        objects = np.array(values.astype(object))
+        objects[np.asarray(values.isna())] = None
+        return _with_whole_numbers(objects.tolist())
     return _with_whole_numbers(values.to_list()) if hasattr(values, "to_list") else list(values)
 
 

@@ -111,7 +111,8 @@ def test_only_one_of_two_first_frames_names_the_features():
 def test_a_served_model_keeps_the_names_that_it_took(client):
     local = Model("lvq", dim=3)
     local.learn(pd.DataFrame(columns()), Y)
-    assert client.upload("m", io.BytesIO(saved(local))).info().settings.feature_names == tuple(NAMES)
+    remote, mixed = client.upload("m", io.BytesIO(saved(local))), pl.DataFrame({"kind": Y, **columns((2, 0, 1))})
+    assert np.array_equal(remote.learn(mixed, mixed["kind"]).activation, local.learn(X, Y).activation)
     with pytest.raises(InvalidInput, match="no feature_names"):
         client.create("bare", "lvq", dim=3).learn(pd.DataFrame(columns()), Y)
 
@@ -230,6 +231,8 @@ def test_series_that_are_no_labels_or_ids(make):
         as_labels(frame[["fine"]], 2)
     with pytest.raises(InvalidInput, match="ids: row 1 is None"):
         as_ids(frame["gap"], 2)
+    with pytest.raises(InvalidInput, match=r"ids: row 0 is \(1, 2\)"):
+        as_ids(pd.MultiIndex.from_tuples([(1, 2)]), 1)
     assert as_ids(frame["fine"], 2) == ["7", "8"]
 
 
