@@ -1,11 +1,13 @@
 """Makes labels and names fit to stand in a figure: literal, short, and in a font that has their characters."""
 
 from collections.abc import Iterable
+from itertools import accumulate
 from typing import Any
+from unicodedata import east_asian_width
 
 from matplotlib import font_manager, rcParams
 
-_LONGEST = 32  # characters
+_LONGEST = 32  # Latin letters
 
 
 def lettering(values: Iterable[object], longest: int = _LONGEST) -> tuple[list[str], dict[str, Any]]:
@@ -13,10 +15,23 @@ def lettering(values: Iterable[object], longest: int = _LONGEST) -> tuple[list[s
     texts = [str(value) or '""' for value in values]
     families, drawable = _fonts_for({character for text in texts for character in text if character.isprintable()})
     # Empty boxes would make different labels look the same, and a control character would break an SVG file.
-    spelled = ["".join(each if each in drawable else ascii(each)[1:-1] for each in text) for text in texts]
-    half = longest // 2
-    short = [text if len(text) <= longest else f"{text[:half]}…{text[1 - half :]}" for text in spelled]
+    spelled = [[each if each in drawable else ascii(each)[1:-1] for each in text] for text in texts]
+    short = [_shortened(pieces, longest) for pieces in spelled]
     return short, {"family": families, "parse_math": False, "usetex": False}
+
+
+def width_of(text: str) -> int:
+    """In Latin letters."""
+    return sum(2 if east_asian_width(character) in ("W", "F") else 1 for character in text)
+
+
+def _shortened(pieces: list[str], longest: int) -> str:
+    """Names tend to differ at one end or the other, so the middle goes."""
+    widths = list(map(width_of, pieces))
+    if sum(widths) <= longest:
+        return "".join(pieces)
+    head, tail = (sum(width <= longest // 2 for width in accumulate(side)) for side in (widths, widths[::-1]))
+    return "".join([*pieces[:head], "…", *pieces[-tail:]])
 
 
 def _fonts_for(characters: set[str]) -> tuple[list[str], set[str]]:

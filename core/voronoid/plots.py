@@ -10,26 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voronoid.errors import InvalidInput, quoted
+from voronoid.extras import importing_extra
 from voronoid.labels import Label
 from voronoid.maps import positions
 from voronoid.results import Evaluation, MapTables, ModelInfo, Neurons
 from voronoid.settings import Settings
 
-try:
+with importing_extra("plot"):
     from matplotlib import colormaps
     from matplotlib.axes import Axes
     from matplotlib.collections import PolyCollection
-    from matplotlib.colors import ListedColormap
+    from matplotlib.colors import ListedColormap, PowerNorm
     from matplotlib.figure import Figure
-    from matplotlib.ticker import MaxNLocator, PercentFormatter
-except ModuleNotFoundError as error:
-    raise ModuleNotFoundError("plots need matplotlib: pip install 'voronoid[plot]'", name=error.name) from error
+    from matplotlib.ticker import MaxNLocator, PercentFormatter, StrMethodFormatter
 
-from voronoid.lettering import lettering
+    from voronoid.lettering import lettering, width_of
 
 # Each scale runs one way in lightness, so it reads the same without colour vision. Zero counts are left blank.
 _VALUES = colormaps["viridis"].with_extremes(bad="0.93")
-_COUNTS = ListedColormap(colormaps["Blues"](np.linspace(0.2, 1, 256))).with_extremes(bad="white")
+_COUNTS = ListedColormap(colormaps["Blues"](np.linspace(0.2, 1, 256))).with_extremes(bad="none")
 _BAR = "#2171b5"
 
 _SQUARE = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)]) / 2
@@ -39,7 +38,7 @@ _MOST_BARS = 40
 _USUAL_PLANES = 24
 _MOST_PLANES = 100
 _MOST_LABELS = 200
-_MOST_OUTLINED_UNITS = 1024
+_MOST_OUTLINED_UNITS = 33  # along a side
 _DIGIT_INCHES = 0.075  # at 8 points
 
 
@@ -56,7 +55,10 @@ def u_matrix(model: Drawable) -> Figure:
     settings, distances = model.info().settings, model.map().u_matrix
     _require_neurons(np.count_nonzero(~np.isnan(distances)))
     figure, axes, _ = _map_figure(settings, "U-matrix")
-    _add_scale(axes, _draw_units(axes, settings, distances, _VALUES), settings, "mean distance to neighbours")
+    units = _draw_units(axes, settings, distances, _VALUES)
+    if not np.nanmax(distances):
+        units.set_clim(0, 1)
+    _add_scale(axes, units, settings, "distance to neighbours")
     return figure
 
 
@@ -66,15 +68,16 @@ def hits(model: Drawable) -> Figure:
     _require_neurons(len(neurons.ids))
     if settings.grid is None:
         pairs = zip(neurons.ids, neurons.labels, strict=True)
-        names = [f"#{number}" if label is None else f"{label} #{number}" for number, label in pairs]
+        names = [f"#{number}" if label is None else f"#{number} ({label})" for number, label in pairs]
         return _ranking(names, neurons.hits, "Hits", "rows won", "neurons")
     figure, axes, unit_inches = _map_figure(settings, "Hits")
-    units = _draw_units(axes, settings, np.ma.masked_equal(neurons.hits, 0), _COUNTS)
-    units.set_clim(0, most := max(1, neurons.hits.max()))
-    _add_scale(axes, units, settings, "rows won", ticks=MaxNLocator(5, integer=True))
+    units = _draw_units(axes, settings, np.where(neurons.hits, neurons.hits, np.nan), _COUNTS)
+    most = max(1, neurons.hits.max())
+    units.set_norm(shade := PowerNorm(0.5, 0, most))  # or a few busy units would wash out the rest
+    _add_scale(axes, units, settings, "rows won", ticks=_round_ticks(5, integer=True))
     if (len(f"{most:,}") + 1) * _DIGIT_INCHES <= unit_inches:
         for place, count in zip(positions(settings), neurons.hits, strict=False):
-            _write_count(axes, place, count, count / most)
+            _write_count(axes, place, count, shade(count))
     return figure
 
 
@@ -99,9 +102,11 @@ def component_planes(model: Drawable, features: Sequence[str | int] | None = Non
         axes.set_title(name, fontsize=9, **style)
         axes.set_axis_off()
         units = _draw_units(axes, settings, neurons.weights[:, column], _VALUES)
-        scale = figure.colorbar(units, cax=axes.inset_axes((1.04, 0, 0.1 / width, 1)), ticks=MaxNLocator(4))
+        scale = figure.colorbar(
+            units, cax=axes.inset_axes((1.04, 0, 0.1 / width, 1)), ticks=_round_ticks(6 if height > 1 else 4)
+        )
         scale.ax.tick_params(labelsize=8)
-        scale.formatter = "{x:.6g}"
+        scale.formatter = StrMethodFormatter("{x:.6g}")
     return figure
 
 
@@ -122,7 +127,7 @@ def confusion(evaluation: Evaluation) -> Figure:
     cell = max(roomy, 0.3, 3 / len(labels)) if numbered else max(0.1, 8 / len(labels))
     names, style = lettering("(no answer)" if label is None else label for label in labels)
     points = min(9, 60 * cell)
-    name_inches = max(map(len, names)) * points / 100
+    name_inches = max(map(width_of, names)) * points / 100
     upright = name_inches > cell
     side = cell * len(labels)
     figure = Figure((side + name_inches + 1.8, side + name_inches * upright + 1.3), layout="compressed")
@@ -130,6 +135,9 @@ def confusion(evaluation: Evaluation) -> Figure:
     image = axes.imshow(np.ma.masked_equal(shares, 0), _COUNTS, vmin=0, vmax=1, interpolation="none")
     axes.set_xticks(range(len(labels)), names, fontsize=points, rotation=90 * upright, **style)
     axes.set_yticks(range(len(counts)), names[: len(counts)], fontsize=points, **style)
+    if not numbered:  # lines lead the eye to the labels
+        axes.grid(color="0.93", linewidth=0.5)
+        image.set_zorder(2)
     title = f"Accuracy {evaluation.accuracy:.1%} on {totals.total():,} rows"
     axes.set_title(title + ("" if shown is evaluation else f": {len(labels)} of {len(evaluation.labels):,} labels"))
     scale = axes.inset_axes((1 + 0.15 / side, 0, 0.15 / side, 1))
@@ -186,7 +194,8 @@ def _most_confused(evaluation: Evaluation) -> Evaluation:
 
 
 def _outlines(settings: Settings) -> NDArray[np.float64]:
-    return positions(settings)[:, None] + (_HEXAGON if settings.topology == "hexagonal" else _SQUARE)
+    corners: NDArray[np.float64] = _HEXAGON if settings.topology == "hexagonal" else _SQUARE
+    return positions(settings)[:, None] + corners
 
 
 def _extent(settings: Settings) -> NDArray[np.float64]:
@@ -207,18 +216,19 @@ def _map_figure(settings: Settings, title: str) -> tuple[Figure, Axes, float]:
         (axes.xaxis, columns, 1, width),
         (axes.yaxis, rows, positions(settings)[-1, 1] / max(1, rows - 1), height),
     ):
-        numbers = range(0, count, math.ceil(count * 0.5 / inches))
+        ticks = _round_ticks(math.ceil(inches / 0.5), integer=True).tick_values(0, count)
+        numbers = [int(tick) for tick in ticks if 0 <= tick < count]
         axis.set_ticks([number * pitch for number in numbers], map(str, numbers))
     axes.tick_params(length=0)
     return figure, axes, unit_inches
 
 
 def _draw_units(axes: Axes, settings: Settings, values: NDArray[Any], colours: Any) -> PolyCollection:
-    """Row 0 is at the top. Units beyond the values are those of a map that is not filled yet."""
+    """Row 0 is at the top. NaN is left blank, as are the units of a map that is not filled yet."""
     outlines = _outlines(settings)
-    padded = np.ma.masked_all(len(outlines))
-    padded[: values.size] = np.ma.masked_invalid(values.ravel())
-    few = len(outlines) <= _MOST_OUTLINED_UNITS
+    padded = np.full(len(outlines), np.nan)
+    padded[: values.size] = values.ravel()
+    few = _extent(settings).max() <= _MOST_OUTLINED_UNITS
     units = PolyCollection(list(outlines), array=padded, cmap=colours, edgecolors="0.8" if few else "face")
     units.set(linewidth=0.3, rasterized=not few)
     axes.add_collection(units)
@@ -231,7 +241,12 @@ def _draw_units(axes: Axes, settings: Settings, values: NDArray[Any], colours: A
 
 def _add_scale(axes: Axes, units: PolyCollection, settings: Settings, label: str, **options: Any) -> None:
     width, height = _extent(settings)
-    axes.figure.colorbar(units, ax=axes, label=label, location="bottom" if width > 2.5 * height else "right", **options)
+    location, pad = ("bottom", 0.1) if width > 2.5 * height else ("right", min(0.3, 0.04 * height / width))
+    axes.figure.colorbar(units, ax=axes, label=label, location=location, pad=pad, **options)
+
+
+def _round_ticks(most: int, integer: bool = False) -> MaxNLocator:
+    return MaxNLocator(most, steps=[1, 2, 5, 10], integer=integer)
 
 
 def _write_count(axes: Axes, place: Any, count: int, shade: float) -> None:
@@ -250,7 +265,7 @@ def _ranking(names: list[str], values: NDArray[Any], title: str, measure: str, t
     bars.set_title(f"{title}: the highest {len(top)} of {len(order):,} {things}" if cut else title)
     bars.barh(range(len(top)), values[top], color=_BAR)
     bars.set_xlim(0, max(1, values.max()) * 1.03)
-    bars.xaxis.set_major_locator(MaxNLocator(6, integer=values.dtype.kind == "i"))
+    bars.xaxis.set_major_locator(_round_ticks(6, integer=values.dtype.kind == "i"))
     shown, style = lettering(names[place] for place in top)
     bars.set_yticks(range(len(top)), shown, fontsize=9, **style)
     if cut:
