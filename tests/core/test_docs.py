@@ -29,7 +29,7 @@ from voronoid.kernels.ticket import TICKET
 from voronoid.settings import ALLOWED, RULES
 
 DOCS = Path(__file__).parents[2] / "docs"
-PAGES = ["library.md", "settings.md", "methods.md", "monitoring.md", "model-file.md"]
+PAGES = ["library.md", "settings.md", "methods.md", "monitoring.md", "model-file.md", "integrations.md", "plots.md"]
 
 
 def text(page):
