@@ -52,7 +52,7 @@ class _Reflection:
 
 def build(registry: Registry, shared: Shared, checks: Health) -> grpc.aio.Server:
     server = grpc.aio.server(options=_OPTIONS)
-    servicers = {service: servicer(registry) for service, servicer in _SERVICERS.items()}
+    servicers: dict[Any, object] = {service: servicer(registry) for service, servicer in _SERVICERS.items()}
     servicers[reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]] = _Reflection()
     server.add_generic_rpc_handlers([bind(service, servicer, shared) for service, servicer in servicers.items()])
     health_pb2_grpc.add_HealthServicer_to_server(checks.servicer, server)  # the one service that is open to all

@@ -46,7 +46,8 @@ def test_a_second_server_on_a_taken_port_exits_and_says_why(server, channel, fla
     assert is_serving(channel)
 
 
-def test_idle_streams_hold_up_nothing_and_one_too_many_is_refused():
+def test_idle_streams_hold_up_nothing_and_one_too_many_is_refused(monkeypatch):
+    monkeypatch.setenv("VORONOID_TOKEN", "meant-for-another-server")  # a local server must not take it up
     limit = 200
     with (
         local_server("--max-streams", str(limit)) as server,
@@ -91,7 +92,11 @@ def test_a_long_batch_holds_up_neither_others_nor_the_stop():
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT], ids=lambda number: number.name)
 def test_a_stop_ends_idle_and_busy_streams_without_waiting_for_the_grace(number):
-    with local_server("--grace", "3600") as server, Client(server.address) as client, connect(server) as channel:
+    with (
+        local_server("--grace", "3600") as server,
+        Client(server.address, patience=0) as client,
+        connect(server) as channel,
+    ):
         busy = client.create("m", "kohonen", dim=8).stream(itertools.repeat(clusters(1000)[0]), learn=True)
         with open_call(VectorServiceStub(channel).LearnStream) as (idle, send):
             send(message_of(learn_request(X)))

@@ -51,7 +51,7 @@ def serve(
 
     An address beyond loopback needs credentials: one admin token in VORONOID_TOKEN, or --tokens.
     """
-    os.environ.setdefault("GRPC_VERBOSITY", "NONE")  # gRPC's core would log each failed handshake, and not as JSON
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # gRPC's core would log each failed handshake, and not as JSON
     from voronoid import InvalidInput
     from voronoid_service import logs, server
     from voronoid_service.access import Role
