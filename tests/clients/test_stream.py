@@ -195,7 +195,7 @@ def test_closing_the_client_ends_its_streams(server, model, feed):
     with Client(server.address) as client:
         stream = client.model("m").stream(source, learn=True)
         next(stream)
-    with pytest.raises(ServiceError, match="CANCELLED") as caught:
+    with pytest.raises(ServiceError, match="the client was closed") as caught:
         next(stream)
     assert caught.value.acknowledged == (1, len(X))
 

@@ -7,7 +7,6 @@ from datetime import UTC, datetime
 import numpy as np
 import pytest
 
-from tests.clients.relay import Relay
 from tests.service.support import PATIENCE, clusters, file_of, metric, strangers, wait_until
 from voronoid import InvalidInput, Model
 from voronoid_cli.local_server import local_server
@@ -21,15 +20,9 @@ def model(client):
 
 
 @pytest.fixture
-def relay(server):
-    with Relay(server) as relay:
-        yield relay
-
-
-@pytest.fixture
 def distant(relay, model):
     """The same model, through the relay."""
-    with Client(relay.address) as client:
+    with Client(relay.address, patience=3600) as client:
         yield client.model("m")
 
 
@@ -102,8 +95,6 @@ def test_a_watch_that_cannot_begin_fails_at_once(client, model):
         model.watch(3)
     with pytest.raises(InvalidInput, match="a kind of event"):
         model.watch(kinds=["drift"])
-    with pytest.raises(InvalidInput, match="patience"):
-        model.watch(patience=-1)
     client.delete("m")
     with pytest.raises(ModelNotFound):
         model.watch()
@@ -147,13 +138,18 @@ def test_a_replacement_during_a_break_is_noticed(client, distant, relay):
     assert (sequences(page), page.missed) == ([8], True)
 
 
-def test_a_watch_gives_up_when_its_patience_ends(distant, relay):
-    with distant.watch(patience=0.3) as watch, relay.broken(), pytest.raises(Unavailable, match=relay.address):
+def test_a_watch_gives_up_when_the_clients_patience_ends(model, relay):
+    with (
+        Client(relay.address, patience=0.3) as client,
+        client.model("m").watch() as watch,
+        relay.broken(),
+        pytest.raises(Unavailable, match=relay.address),
+    ):
         next(watch)
 
 
 def test_closing_frees_a_reader_that_waits_for_the_server(distant, relay):
-    with ThreadPoolExecutor(1) as threads, distant.watch(patience=3600) as watch, relay.broken():
+    with ThreadPoolExecutor(1) as threads, distant.watch() as watch, relay.broken():
         reading = threads.submit(list, watch)
         assert relay.turned_away.wait(PATIENCE)
         watch.close()
@@ -169,13 +165,13 @@ def test_closing_frees_a_reader_that_waits_for_events_and_the_servers_stream(ser
 
 
 def test_a_watch_counts_as_a_stream_and_does_not_delay_a_stop():
-    with local_server("--grace", "3600", "--max-streams", "1") as server, Client(server.address) as client:
+    with local_server("--grace", "3600", "--max-streams", "1") as server, Client(server.address, patience=0) as client:
         model = client.create("m", "kohonen", dim=1)
-        with model.watch(patience=0) as watch:
+        with model.watch() as watch:
             with pytest.raises(LimitReached, match="--max-streams"):
                 model.watch()
             server.process.terminate()
             with pytest.raises(Unavailable, match="the server is stopping"):
                 next(watch)
         assert server.process.wait(PATIENCE) == 0
-        assert all(" INFO " in line for line in server.log().splitlines()), server.log()
+        assert {line["level"] for line in server.log_lines()} == {"INFO"}, server.log()

@@ -1,11 +1,12 @@
 """A client for the Voronoid service, with the library's verbs, results and errors. It does not load Numba."""
 
 from voronoid import InvalidInput
-from voronoid_client.client import Client
-from voronoid_client.remote import RemoteModel
+from voronoid_client.client import AsyncClient, Client
+from voronoid_client.exchange import Acknowledged
+from voronoid_client.remote import AsyncRemoteModel, RemoteModel
 from voronoid_client.snapshots import Snapshot
-from voronoid_client.streaming import Acknowledged, AnswerStream
-from voronoid_client.watching import EventStream
+from voronoid_client.streaming import AnswerStream, AsyncAnswerStream
+from voronoid_client.watching import AsyncEventStream, EventStream
 from voronoid_proto.errors import (
     DeadlineExceeded,
     LimitReached,
@@ -22,6 +23,10 @@ from voronoid_proto.errors import (
 __all__ = [
     "Acknowledged",
     "AnswerStream",
+    "AsyncAnswerStream",
+    "AsyncClient",
+    "AsyncEventStream",
+    "AsyncRemoteModel",
     "Client",
     "DeadlineExceeded",
     "EventStream",
