@@ -6,7 +6,7 @@ import random
 import socket
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 
 import numpy as np
@@ -43,6 +43,7 @@ class Load:
         self.stop = threading.Event()
         self.twins = {name: Model(**settings, **QUICK) for name, settings in MODELS.items()}
         self.repeats = []  # for each answered batch, whether it was one
+        self.answered = set()  # the writers' threads
 
     def numbers(self):
         return itertools.takewhile(lambda _: not self.stop.is_set(), itertools.count())
@@ -50,6 +51,7 @@ class Load:
     def check(self, model, answers, x, labels, ids):
         expected = self.twins[model.name].learn(x, labels, ids=ids)
         self.repeats.append(answers.repeated)
+        self.answered.add(threading.get_ident())
         assert len(answers) == len(x)
         if not answers.repeated and model.name != "shared":  # there, nobody knows the order
             assert_same_answers([answers], expected)
@@ -97,9 +99,10 @@ def test_nothing_acknowledged_is_lost_or_doubled(tmp_path):
             *(threads.submit(load.call, client.model("shared"), rows=1) for client in [plain, driven] * 3),
         ]
 
-        for _ in range(KILLS):
-            answered = len(load.repeats)
-            wait_until(lambda: len(load.repeats) > answered)  # noqa: B023
+        for kill in range(KILLS):
+            load.answered.clear()
+            awaited = 1 if kill % 2 else len(writers)  # every other kill comes while some are still sending again
+            wait_until(lambda: len(load.answered) >= awaited or any(map(Future.done, writers)))  # noqa: B023
             time.sleep(moments.uniform(0, 0.7))
             server.process.kill()
             killed = time.monotonic()
