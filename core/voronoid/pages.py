@@ -136,7 +136,8 @@ def _checksum(body: bytes, digests: dict[str, list[int]]) -> bytes:
 def _digests(pages: list[Page]) -> dict[str, list[int]]:
     digests: dict[str, list[int]] = defaultdict(list)
     for name, number, data in pages:
-        digests[name].append(digest(data, len(digests[name])) if number == len(digests[name]) else 0)
+        in_place = number == len(digests[name])
+        digests[name].append(digest(data, number) if in_place else 1)  # a stray page must change the sum too
     return dict(digests)
 
 

@@ -1,7 +1,6 @@
 """Takes one batch of vectors or labels, in the model's turn, and only once however often it is sent."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +17,6 @@ from voronoid_service.served import Served
 
 Request = pb.ClassifyRequest | pb.LearnRequest
 Response = pb.ClassifyResponse | pb.LearnResponse
-
-_REPLY_BYTES_A_ROW = 33
 
 
 def _observes(request: Request) -> bool:
@@ -58,11 +55,12 @@ class Batches:
         elif isinstance(request, pb.LearnRequest):
             served.check_writable()
             answers = served.model.learn(x, labels_of(request, len(x)), ids=ids, observe=observe)
-            changes = observe or not served.info.frozen
+            # A frozen model still takes in new labels.
+            changes = observe or not served.info.frozen or served.model.info().labels > served.info.labels
         else:
             answers, changes = served.model.classify(x, ids=ids, observe=observe), observe
         codec.put_answers(response.answers, answers)
-        self._finish(served, request, response, len(x), changes and len(x) > 0, promised=learn)
+        self._finish(served, request, response, changes and len(x) > 0, promised=learn)
 
     def take_feedback(self, served: Served, request: pb.FeedbackRequest, response: pb.FeedbackResponse) -> None:
         if (rows := len(request.ids)) > MAX_BATCH_ROWS:
@@ -76,7 +74,7 @@ class Batches:
             statuses = served.model.feedback(request.ids[:], labels_of(request, rows))
         codec.put_statuses(response, statuses)
         changes = not {Status.LEARNED, Status.CORRECTED, Status.FROZEN}.isdisjoint(statuses)
-        self._finish(served, request, response, rows, changes, promised=True)
+        self._finish(served, request, response, changes, promised=True)
 
     def _replay(
         self, served: Served, request: Request | pb.FeedbackRequest, response: Response | pb.FeedbackResponse
@@ -91,9 +89,7 @@ class Batches:
                 f"request_id needs a writer of 1 to {MAX_NAME_LENGTH} characters, and a sequence above 0"
             )
         repeated = served.contents.writers.has_sent(writer, sequence)
-        first: Any = self._replies.find((served.key, writer), sequence) if repeated else None
-        if found := type(first) is type(response):
-            response.MergeFromString(first.SerializeToString())
+        found = repeated and self._replies.fill((served.key, writer), sequence, response)
         response.request_id.CopyFrom(request.request_id)
         response.repeated = repeated
         return found
@@ -103,7 +99,6 @@ class Batches:
         served: Served,
         request: Request | pb.FeedbackRequest,
         response: Response | pb.FeedbackResponse,
-        rows: int,
         changes: bool,
         promised: bool,
     ) -> None:
@@ -113,5 +108,4 @@ class Batches:
         if changes and request.HasField("request_id"):
             name = request.request_id
             served.contents.writers.note(name.writer, name.sequence, served.revision)
-            size = rows * _REPLY_BYTES_A_ROW
-            self._replies.keep((served.key, name.writer), name.sequence, response, size, name.acknowledged)
+            self._replies.keep((served.key, name.writer), name.sequence, response, name.acknowledged)

@@ -1,11 +1,12 @@
 """All that is stored under a model's name: the model, and what the service knows about it."""
 
+import time
 from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 
-from voronoid import Model, pages, succession
+from voronoid import InvalidInput, Model, pages, succession
 from voronoid.pages import Changes, Ledger, Page
 from voronoid.succession import Issued
 from voronoid_service.timeline import Timeline
@@ -34,9 +35,15 @@ class Contents:
 
     @classmethod
     def assemble(cls, head: bytes, stored: list[Page]) -> tuple[Self, Ledger]:
-        model, arrays, ledger = pages.assemble(head, stored)
-        revision, issued = int(arrays["service.revision"][0]), Issued(*arrays["service.issued"].tolist())
-        return cls(model, Timeline.from_arrays(arrays), revision, Writers(arrays["service.writers"]), issued), ledger
+        try:
+            model, arrays, ledger = pages.assemble(head, stored)
+            revision, issued = int(arrays["service.revision"][0]), Issued(*arrays["service.issued"].tolist())
+            timeline, writers = Timeline.from_arrays(arrays), Writers(arrays["service.writers"])
+        except InvalidInput:
+            raise
+        except (LookupError, TypeError, ValueError) as error:  # with a right checksum, so another program wrote it
+            raise InvalidInput("it does not hold the arrays that this release reads") from error
+        return cls(model, timeline, revision, writers, issued), ledger
 
     def replace(self, model: Model) -> None:
         self.issued = self.issued.together_with(succession.issued(self.model))
@@ -48,3 +55,9 @@ class Contents:
         succession.skip(earlier.model, self.issued)
         earlier.timeline.history = self.timeline.history  # event numbers go on
         self.model, self.timeline = earlier.model, earlier.timeline
+
+    def skip_unknown_numbers(self) -> None:
+        """To take over from a model that cannot be read. No model uses a number every microsecond."""
+        now = time.time_ns() // 1000
+        succession.skip(self.model, self.issued.together_with(Issued(now, now, now)))
+        self.revision = max(self.revision + 1, now)

@@ -59,7 +59,7 @@ class Keeper:
         self._retention = retention
         self._state = state
         self._ledger = ledger
-        self._snapshot_time = since
+        self._snapshot_time = min(since, time.time())  # the clock may have been put back
         self._open = Commit()
         self._closed: Commit | None = None  # the one being written
         self._task: asyncio.Task[None] | None = None
@@ -80,10 +80,6 @@ class Keeper:
     def unstored(self) -> Commit | None:
         """In the model's turn: what must end before the model as it is now is stored."""
         return self._open if self._open.changed else self._closed
-
-    async def flush(self) -> None:
-        while commit := self._closed or self.unstored():
-            await commit.wait()
 
     def _start(self) -> None:
         if self._task is None or self._task.done():

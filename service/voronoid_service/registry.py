@@ -8,12 +8,10 @@ from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
-from voronoid import InvalidInput, Model, succession
+from voronoid import InvalidInput, Model
 from voronoid.errors import quoted
 from voronoid.pages import Ledger
-from voronoid.succession import Issued
 from voronoid_proto.errors import ModelDamaged, ModelExists, ModelNotFound, StoreFailing
-from voronoid_service.addresses import StartError
 from voronoid_service.contents import Contents
 from voronoid_service.keeper import Keeper
 from voronoid_service.names import check_name
@@ -27,7 +25,6 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _THREADS = 256  # started as needed; a model uses one at a time, so a long batch does not hold up other models
-_UNKNOWN_NUMBERS = 2**40  # more ids, events or revisions than a damaged model can have used since any snapshot
 
 
 class Registry:
@@ -73,7 +70,7 @@ class Registry:
         try:
             states = await self._store.read(tables.states) if self._store else []
         except (ModelDamaged, StoreFailing) as error:
-            raise StartError(f"cannot list the stored models: {error}") from None
+            raise InvalidInput(f"cannot list the stored models: {error}") from None
         snapshot_times = {state.model: state.taken for state in states if state.automatic}
         for state in states:
             if state.snapshot == LIVE:
@@ -124,7 +121,7 @@ class Registry:
     async def _begin(self, name: str, contents: Contents, over_damaged: bool = False) -> Served:
         served = Served(name, contents, self._threads)
         if self._store:
-            state = State(tables.new_id(), name, LIVE, 0, time.time(), served.revision, served.info.learned)
+            state = State(tables.new_id(), name, LIVE, time.time(), served.revision, served.info.learned)
             changes = await self._on_thread(lambda: contents.changes(Ledger()))
 
             def write(transaction: Transaction) -> None:
@@ -139,17 +136,15 @@ class Registry:
 
     async def roll_back(self, name: str, snapshot: str) -> Served:
         async def roll_back() -> Served:
-            state = await self.store.read(lambda transaction: snapshots.find(transaction, name, snapshot))
+            stored = await self.store.read(lambda work: tables.read(work, snapshots.find(work, name, snapshot).id))
             try:
-                earlier, _ = await self._read(state)
+                earlier, _ = await self._on_thread(lambda: Contents.assemble(*stored))
             except InvalidInput as error:
                 raise ModelDamaged(f"the snapshot {quoted(snapshot)} cannot be read: {error}") from None
             if served := self._models.get(name):
                 await served.replace(lambda contents: contents.roll_back(earlier))
                 return served
-            used = earlier.issued.together_with(succession.issued(earlier.model))
-            succession.skip(earlier.model, Issued(*(number + _UNKNOWN_NUMBERS for number in used)))
-            earlier.revision += _UNKNOWN_NUMBERS
+            earlier.skip_unknown_numbers()
             served = await self._begin(name, earlier, over_damaged=True)
             self.damaged.pop(name, None)
             return served
@@ -165,16 +160,19 @@ class Registry:
                 await self._store.write(lambda work: tables.delete(work, tables.states(work, name)))
             self.damaged.pop(name, None)
             if served:
-                served.deleted = True
-                served.bell.ring()
+                served.end()
                 del self._models[name]
 
         await self._alone(name, delete)
 
     async def close(self, seconds: float) -> bool:
         """Store what is not stored yet. Return whether the jobs that had begun ended within that time."""
-        keepers = [served.keeper for served in self._models.values() if served.keeper and served.idle]
-        await asyncio.gather(*(keeper.flush() for keeper in keepers), return_exceptions=True)
+
+        async def store(served: Served) -> None:
+            if commit := await asyncio.wait_for(served.submit(served.unstored, brief=True), seconds):
+                await commit.wait()
+
+        await asyncio.gather(*map(store, self.all()), return_exceptions=True)
         closer = threading.Thread(target=self._threads.shutdown)
         closer.start()
         await asyncio.to_thread(closer.join, seconds)

@@ -24,7 +24,7 @@ class Served:
         """Stands for this model where it should not be kept alive."""
         self.turns = Turns(threads)
         self.keeper: Keeper | None = None
-        """None if the server has no store."""
+        """None if the server has no store, and once the model is deleted."""
         self.bell = Bell()
         """Rung for new events, and when the model is replaced or deleted."""
         self.deleted = False
@@ -49,21 +49,27 @@ class Served:
     def idle(self) -> bool:
         return self.turns.idle
 
+    def end(self) -> None:
+        """It has been deleted."""
+        self.deleted = True
+        self.keeper = None  # they refer to each other, which would keep the arrays until a full collection
+        self.bell.ring()
+
     def check_alive(self) -> None:
         if self.deleted:
             raise ModelNotFound(f"the model {quoted(self.name)} was deleted")
-        if self.keeper and (error := self.keeper.unreadable):
+        if (keeper := self.keeper) and (error := keeper.unreadable):
             raise StoreFailing(f"the model {quoted(self.name)} cannot be read back from the store: {error}")
 
     def check_writable(self) -> None:
-        if self.keeper:
-            self.keeper.check_writable()
+        if keeper := self.keeper:
+            keeper.check_writable()
 
     def note_change(self, *, promised: bool = True, replaces_model: bool = False) -> None:
         """In the model's turn. A change that is not `promised` is stored soon, but no reply waits for that."""
         self.contents.revision += 1
-        if self.keeper:
-            self.keeper.note(promised, replaces_model)
+        if keeper := self.keeper:
+            keeper.note(promised, replaces_model)
 
     def adopt(self, contents: Contents) -> None:
         """In the model's turn."""
@@ -72,7 +78,7 @@ class Served:
 
     def unstored(self) -> Commit | None:
         """In the model's turn: the commit that will store the model as it is now, unless that has been done."""
-        return self.keeper.unstored() if self.keeper else None
+        return keeper.unstored() if (keeper := self.keeper) else None
 
     def submit(self, job: Callable[[], T], *, brief: bool) -> asyncio.Future[T]:
         def run() -> T:
@@ -105,7 +111,10 @@ class Served:
         return await self.stored(job, brief=brief)
 
     async def read(self, action: Callable[[Model], T], *, brief: bool = False) -> tuple[T, int]:
-        """This too waits for the store, so that no report shows an id that a crash could give to something else."""
+        """This too waits for the store, so that no report shows an id that a crash could give to something else.
+
+        If the store fails, the action runs a second time.
+        """
 
         def job() -> tuple[T, int]:
             self.check_alive()
@@ -118,6 +127,7 @@ class Served:
 
     async def replace(self, swap: Callable[[Contents], None]) -> None:
         """Put another model in this one's place, between two batches."""
+        await self.stored(self.check_writable, brief=True)  # for the snapshot that is taken of this one
         await self.change(lambda _: swap(self.contents), brief=True, replaces_model=True)
         self.bell.ring()
 

@@ -59,5 +59,6 @@ def _next_page(model: Model, place: Place) -> tuple[EventPage, str]:
     timeline = place.served.timeline
     replaced = place.history not in ("", timeline.history)
     after = timeline.start if replaced else timeline.latest if place.after is None else place.after
-    page = timeline.with_times(model.events(after, limit=MAX_PAGE, kinds=place.kinds))
-    return replace(page, missed=page.missed or replaced), timeline.history
+    undone = bool(place.history) and after > timeline.latest  # by a restored backup, or a failed commit
+    page = timeline.with_times(model.events(timeline.latest if undone else after, limit=MAX_PAGE, kinds=place.kinds))
+    return replace(page, missed=page.missed or replaced or undone), timeline.history

@@ -9,7 +9,7 @@ from voronoid_service.store import snapshots, tables
 
 def _describe(state: tables.State) -> pb.Snapshot:
     snapshot = pb.Snapshot(
-        name=state.snapshot, automatic=bool(state.automatic), revision=state.revision, learned=state.learned
+        name=state.snapshot, automatic=state.automatic, revision=state.revision, learned=state.learned
     )
     snapshot.time.FromMicroseconds(round(state.taken * 1e6))
     return snapshot

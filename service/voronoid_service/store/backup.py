@@ -13,11 +13,18 @@ from voronoid_service.store.tables import LIVE, Database, DatabaseError
 
 
 def copy_store(source: Database, target: Database) -> tuple[list[str], list[str]]:
-    """As the source was at one moment. Return its models, and what is damaged, which is copied as it is."""
+    """As the source was at one moment. Return its models, and what is damaged, which stays damaged in the copy."""
     models, damaged = [], []
+    try:
+        source.check_listing()
+    except DatabaseError:
+        damaged.append("the list of models, so some may be missing or misnamed")
     with source.transaction() as reading:
         for state in tables.states(reading):
-            head, stored = tables.read(reading, state.id)
+            try:
+                head, stored = tables.read(reading, state.id)
+            except DatabaseError:  # the others can still be saved
+                head, stored = b"", []
             if not pages.is_intact(head, stored):
                 part = "" if state.snapshot == LIVE else f"the snapshot {quoted(state.snapshot)} of "
                 damaged.append(f"{part}the model {quoted(state.model)}")

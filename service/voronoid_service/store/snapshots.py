@@ -8,9 +8,7 @@ from voronoid.errors import quoted
 from voronoid_proto.errors import ModelNotFound
 from voronoid_proto.limits import MAX_NAMED_SNAPSHOTS
 from voronoid_service.store import tables
-from voronoid_service.store.tables import LIVE, State, Transaction
-
-AUTOMATIC = "auto-"
+from voronoid_service.store.tables import AUTOMATIC, LIVE, State, Transaction
 
 
 @dataclass(frozen=True)
@@ -40,8 +38,8 @@ def find(transaction: Transaction, model: str, name: str) -> State:
     raise InvalidInput(f"the model {quoted(model)} has no snapshot named {quoted(name)}")
 
 
-def _copy(transaction: Transaction, live: State, name: str, automatic: bool) -> State:
-    snapshot = live._replace(id=tables.new_id(), snapshot=name, automatic=int(automatic), taken=time.time())
+def _copy(transaction: Transaction, live: State, name: str) -> State:
+    snapshot = live._replace(id=tables.new_id(), snapshot=name, taken=time.time())
     tables.copy(transaction, live.id, snapshot)
     return snapshot
 
@@ -54,15 +52,16 @@ def take_named(transaction: Transaction, model: str, name: str) -> State:
         raise InvalidInput(f"the model {quoted(model)} already has a snapshot named {quoted(name)}")
     if sum(not snapshot.automatic for snapshot in snapshots) >= MAX_NAMED_SNAPSHOTS:
         raise InvalidInput(f"the model {quoted(model)} is at the limit of {MAX_NAMED_SNAPSHOTS} named snapshots")
-    return _copy(transaction, live, name, automatic=False)
+    return _copy(transaction, live, name)
 
 
 def take_automatic(transaction: Transaction, model: str, kept: int) -> None:
     live, snapshots = _live(transaction, model)
     automatic = sorted((snapshot for snapshot in snapshots if snapshot.automatic), key=lambda state: state.revision)
-    if kept and not (automatic and automatic[-1].revision == live.revision):
+    name = f"{AUTOMATIC}{live.revision}"
+    if kept and all(snapshot.snapshot != name for snapshot in automatic):
         tables.delete(transaction, automatic[: max(0, len(automatic) + 1 - kept)])  # first, to make room
-        _copy(transaction, live, f"{AUTOMATIC}{live.revision}", automatic=True)
+        _copy(transaction, live, name)
 
 
 def set_aside(transaction: Transaction, model: str) -> None:

@@ -26,6 +26,8 @@ def _translating_errors() -> Iterator[None]:
     except sqlite3.Error as error:
         damaged = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
         raise DatabaseError(str(error), damaged) from error
+    except UnicodeDecodeError as error:  # SQLite's message quotes the damaged schema
+        raise DatabaseError("its schema is malformed", damaged=True) from error
 
 
 def check_no_leftovers(path: Path) -> None:
@@ -67,9 +69,16 @@ class Sqlite:
             if not transaction.execute("SELECT 1 FROM sqlite_master WHERE name = 'voronoid_store'").fetchall():
                 raise InvalidInput("it is damaged, or is not a Voronoid store")
             tables.check_version(transaction)
-        with _translating_errors():
-            for pragma in _PRAGMAS if serving else ():
-                self._connection.execute(f"PRAGMA {pragma}")
+        if serving:
+            self.check_listing()
+            with _translating_errors():
+                for pragma in _PRAGMAS:
+                    self._connection.execute(f"PRAGMA {pragma}")
+
+    def check_listing(self) -> None:
+        with self.transaction() as transaction:  # this compares the table with its indexes
+            if transaction.execute("PRAGMA integrity_check(states)").fetchall() != [("ok",)]:
+                raise DatabaseError("its list of models is damaged", damaged=True)
 
     @contextmanager
     def transaction(self) -> Iterator[Transaction]:

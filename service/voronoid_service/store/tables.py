@@ -1,9 +1,9 @@
-"""What the store holds, in SQL that is not particular to one database. `docs/operations.md` describes it."""
+"""What the store holds, in SQL that is not particular to one database. `docs/storage.md` describes it."""
 
 import secrets
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 from voronoid import InvalidInput
 from voronoid.errors import quoted
@@ -13,12 +13,13 @@ from voronoid_proto.errors import ModelNotFound
 VERSION = 1
 LIVE = ""
 """In place of a snapshot's name: the model as it is served."""
+AUTOMATIC = "auto-"
 
 _TABLES = (
     "voronoid_store (version BIGINT NOT NULL, probe {blob})",
     """states (
-        id BIGINT PRIMARY KEY, model TEXT NOT NULL, snapshot TEXT NOT NULL, automatic INTEGER NOT NULL,
-        taken DOUBLE PRECISION NOT NULL, revision BIGINT NOT NULL, learned BIGINT NOT NULL, UNIQUE (model, snapshot)
+        id BIGINT PRIMARY KEY, model TEXT NOT NULL, snapshot TEXT NOT NULL, taken DOUBLE PRECISION NOT NULL,
+        revision BIGINT NOT NULL, learned BIGINT NOT NULL, UNIQUE (model, snapshot)
     )""",
     """pages (
         state BIGINT NOT NULL, name TEXT NOT NULL, number BIGINT NOT NULL, data {blob} NOT NULL,
@@ -43,6 +44,9 @@ class Database(Protocol):
     """Raises `DatabaseError`."""
 
     def transaction(self) -> AbstractContextManager[Transaction]: ...
+    def check_listing(self) -> None:
+        """That `states` has lost no row and changed no name, which no checksum of a model would show."""
+
     def close(self) -> None: ...
 
 
@@ -52,10 +56,16 @@ class State(NamedTuple):
     id: int
     model: str
     snapshot: str
-    automatic: int
     taken: float  # when it was last written, in seconds since 1970
     revision: int
     learned: int
+
+    @property
+    def automatic(self) -> bool:
+        return self.snapshot.startswith(AUTOMATIC)
+
+
+Row = TypeVar("Row", State, Page)
 
 
 def new_id() -> int:
@@ -79,16 +89,23 @@ def probe(transaction: Transaction, size: int) -> None:
     transaction.execute("UPDATE voronoid_store SET probe = ?", [secrets.token_bytes(size)])
 
 
+def _checked(kind: type[Row], rows: list[Any]) -> list[Row]:
+    types = tuple(kind.__annotations__.values())
+    if any(tuple(map(type, row)) != types for row in rows):
+        raise DatabaseError("a stored value has the wrong type", damaged=True)
+    return [kind(*row) for row in rows]
+
+
 def states(transaction: Transaction, model: str | None = None) -> list[State]:
     """Oldest first."""
     where, values = ("", []) if model is None else ("WHERE model = ?", [model])
     rows = transaction.execute(f"SELECT {', '.join(State._fields)} FROM states {where} ORDER BY taken", values)
-    return [State(*row) for row in rows.fetchall()]
+    return _checked(State, rows.fetchall())
 
 
 def _put(transaction: Transaction, state: State) -> None:
     transaction.execute(
-        """INSERT INTO states VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id)
+        """INSERT INTO states VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id)
         DO UPDATE SET taken = excluded.taken, revision = excluded.revision, learned = excluded.learned""",
         state,
     )
@@ -116,9 +133,7 @@ def write(transaction: Transaction, state: State, changes: Changes) -> None:
 def read(transaction: Transaction, state_id: int) -> tuple[bytes, list[Page]]:
     """The head, and the other pages in order."""
     rows = transaction.execute("SELECT name, number, data FROM pages WHERE state = ? ORDER BY name, number", [state_id])
-    pages = [Page(*row) for row in rows.fetchall()]
-    if not all(isinstance(page.array, str) and isinstance(page.data, bytes) for page in pages):
-        raise DatabaseError("a page has the wrong type", damaged=True)
+    pages = _checked(Page, rows.fetchall())
     return (pages[0].data, pages[1:]) if pages else (b"", [])
 
 
