@@ -60,7 +60,7 @@ BAD_BATCHES = {
     "too many rows": (payload(rows=MAX_BATCH_ROWS + 1, dim=2), "limit"),
     "id count": (learn_request(GOOD, ids=["a"]), "ids has 1 entries for 3 rows"),
     "long id": (learn_request(GOOD, ids=["a", "b", "c" * 100_000]), "ids: row 2"),
-    "long writer": (learn_request(GOOD, request_id=RequestId(writer="w" * 129)), "request_id.writer"),
+    "long writer": (learn_request(GOOD, request_id=RequestId(writer="w" * 129)), "request_id needs a writer"),
 }
 BAD_LABELS = {
     "code too high": (labelled(texts=["new"], codes=codes(0, 0, 1)), "row 2 has code 1"),
@@ -115,7 +115,7 @@ BAD_FEEDBACK = {
     "no ids": ({"ids": []}, "3 entries for 0 rows"),
     "long id": ({"ids": ["x", "y", "z" * 257]}, "ids: row 2"),
     "too many ids": ({"ids": ["x"] * (MAX_BATCH_ROWS + 1)}, "limit for one message"),
-    "long writer": ({"request_id": RequestId(writer="w" * 129)}, "request_id.writer"),
+    "long writer": ({"request_id": RequestId(writer="w" * 129)}, "request_id needs a writer"),
 }
 
 

@@ -38,7 +38,7 @@ def runs_on_the_loop(settings, verb, rows, observed=0):
 
     setattr(model, verb, watched)
     asyncio.run(scenario())
-    assert registry.close(PATIENCE)
+    assert asyncio.run(registry.close(PATIENCE))
     return threads == [threading.current_thread()]
 
 

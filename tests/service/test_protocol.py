@@ -30,20 +30,9 @@ from voronoid_proto.v1.models_pb2 import UploadModelRequest
 from voronoid_proto.v1.models_pb2_grpc import ModelServiceStub
 from voronoid_proto.v1.monitoring_pb2_grpc import MonitoringServiceStub
 from voronoid_proto.v1.vectors_pb2 import ClassifyRequest, EvaluateRequest, FeedbackRequest, RequestId
-from voronoid_proto.v1.vectors_pb2_grpc import VectorServiceStub
 
-SERVICES = [f"voronoid.v1.{name}Service" for name in ("Model", "Vector", "Monitoring")]
+SERVICES = [f"voronoid.v1.{name}Service" for name in ("Model", "Vector", "Monitoring", "Snapshot")]
 X, _ = clusters(10)
-
-
-@pytest.fixture
-def model(client):
-    return client.create("m", "kohonen", dim=8, neurons=4)
-
-
-@pytest.fixture
-def stub(channel):
-    return VectorServiceStub(channel)
 
 
 @pytest.mark.parametrize("service", ["", *SERVICES])
@@ -149,9 +138,10 @@ def test_a_response_repeats_its_request_id(model, stub):
 
 def test_feedback_gives_each_id_a_status_and_is_a_change_only_if_it_teaches(client, stub):
     client.create("m", "lvq", dim=8, max_pending=4).classify(X, ids=range(10))
-    request_id = RequestId(writer="w", sequence=1)
+    sequences = itertools.count(1)
 
     def feedback(ids, labels):
+        request_id = RequestId(writer="w", sequence=next(sequences))
         response = stub.Feedback(
             FeedbackRequest(model="m", ids=ids, labels=Labels(texts=labels), request_id=request_id)
         )

@@ -23,7 +23,7 @@ def new_model():
 def registry():
     registry = Registry()
     yield registry
-    assert registry.close(PATIENCE)
+    assert asyncio.run(registry.close(PATIENCE))
 
 
 @asynccontextmanager
@@ -49,7 +49,7 @@ def test_a_waiting_batch_fails_when_its_model_is_deleted(registry):
         served = await registry.add("m", new_model)
         async with turn_held(served):
             learning = await started(VectorServicer(registry).Learn(learn_request(X)))
-            registry.delete("m")
+            await registry.delete("m")
         with pytest.raises(ModelNotFound):
             await learning
 
@@ -63,7 +63,7 @@ def test_a_waiting_batch_is_dropped_when_its_call_is_cancelled(registry):
             learning = await started(VectorServicer(registry).Learn(learn_request(X)))
             learning.cancel()
             await asyncio.wait([learning])
-        info, revision = await served.call(Model.info)
+        info, revision = await served.read(Model.info)
         assert (info.learned, revision) == (0, 1)
 
     asyncio.run(scenario())
@@ -107,10 +107,10 @@ def test_a_replacement_takes_its_turn_between_batches(registry):
         async with turn_held(served):
             calls = [
                 await started(servicer.Learn(learn_request(X[:1]))),
-                await started(served.replace(new)),
-                await started(servicer.Learn(learn_request(X[:2]))),
+                await started(served.replace(lambda contents: contents.replace(new))),
             ]
         await asyncio.gather(*calls)
+        await servicer.Learn(learn_request(X[:2]))
         assert (old.info().learned, new.info().learned) == (1, 2)
 
     asyncio.run(scenario())

@@ -27,11 +27,11 @@ def scenario(monkeypatch):
         await play(await registry.add("m", lambda: model), lambda: servicer.Watch(WatchRequest(model="m")))
 
     yield lambda play: asyncio.run(run(play))
-    assert registry.close(PATIENCE)
+    assert asyncio.run(registry.close(PATIENCE))
 
 
 async def apply(served, action):
-    await served.call(action, changes=True, brief=True)
+    await served.change(action, brief=True)
     for _ in range(10):  # enough passes of the loop for any watcher to wake and read
         await asyncio.sleep(0)
 
@@ -82,8 +82,8 @@ def test_marks_are_bounded_and_every_kept_event_keeps_its_time(monkeypatch):
     def note():
         before = times.latest
         times.mark(model, model.info().latest_event)
-        expected.update(dict.fromkeys(range(before + 1, times.latest + 1), times.marks[-1].seconds))
-        assert len(times.marks) <= timeline.MOST_MARKS
+        expected.update(dict.fromkeys(range(before + 1, times.latest + 1), times.seconds[-1]))
+        assert len(times.sequences) <= timeline.MOST_MARKS
 
     model.remove_neuron(0)  # this event outlives thousands of routine ones
     note()
