@@ -11,8 +11,10 @@ from voronoid.batch import make_batch
 from voronoid.kernels import edits
 from voronoid.kernels.arrays import Doubles, Floats, Longs, Records
 from voronoid.kernels.codebook import NONE, span, used_slots
+from voronoid.kernels.drift import SETTLING
 from voronoid.kernels.journal import DRIFT_ENDED, REBASELINE
 from voronoid.kernels.loop import Output, State, new_output, run
+from voronoid.kernels.pinning import Pinned
 from voronoid.kernels.points import Batch
 from voronoid.kernels.ticket import TICKET
 from voronoid.labels import LabelBook, LabelColumn
@@ -22,7 +24,6 @@ from voronoid.settings import Settings
 from voronoid.vectors import as_vectors
 
 _MOST_TICKETS = 8192  # made at once
-_SETTLED_RADIUS = 0.05  # above its floor
 
 
 @dataclass
@@ -33,6 +34,9 @@ class Engine:
     labels: LabelBook = field(default_factory=LabelBook)
     example_ids: candidates.ExampleIds = field(default_factory=dict)
     _spare_ticket: Records = field(default_factory=lambda: np.zeros(1, TICKET))
+
+    def __post_init__(self) -> None:
+        self._pinned: Any = Pinned(self.state)
 
     @property
     def frozen(self) -> bool:
@@ -68,7 +72,7 @@ class Engine:
             if held is not None:
                 stop = min(stop, start + self.pending.room(), start + _MOST_TICKETS)
                 tickets = np.zeros(stop - start, TICKET)
-            stop = run(state, batch, out, tickets, start, stop, learn, observe, late is not None)
+            stop = run(self._pinned, batch, out, tickets, start, stop, learn, observe, late is not None)
             if held is not None:
                 self.pending.hold(batch.x[start:stop], tickets[: stop - start], held[start:stop])
             if stop - start == room:
@@ -94,18 +98,25 @@ class Engine:
             starts.arrange_map(state.layer, self.settings)
             state.rules.grid.status["unarranged"] = False
         if novelty.rows_until_review(state.calibration) == 0:
-            if self._is_unfolding():
-                novelty.lift_ceiling(state.calibration)
             novelty.review(state.calibration, self.settings.flag_rate, self.neuron_count())
+            if self.settings.kind == "som":
+                self._spare_ordinary_inputs()
             self.mark_covered_candidates()
         if drift.rows_until_review(state.watch) == 0:
             drift.review(state.watch, state.layer, self.settings, self._distances_of)
 
-    def _is_unfolding(self) -> bool:
-        """While a map's radius shrinks, it comes to serve some ordinary inputs well long before others."""
-        settings, state = self.settings, self.state
-        excess = state.rules.grid.status["heat"][0] * ((settings.radius or 0) - (settings.min_radius or 0))
-        return bool(excess > _SETTLED_RADIUS and not state.watch.status["intact"][0] and not self.frozen)
+    def _spare_ordinary_inputs(self) -> None:
+        """A map's units are pulled by their neighbours' rows, so it can draw away from some ordinary inputs.
+
+        Were those flagged, they would stop pulling back, and stay flagged for ever.
+        """
+        calibration, watch = self.state.calibration, self.state.watch
+        status = watch.status[0]
+        if status["phase"] == SETTLING:
+            novelty.lift_ceiling(calibration)
+        elif not (status["intact"] or status["drifting"]):
+            distances = self._distances_of(watch.samples[:, : self.settings.dim])
+            novelty.spare(calibration, distances, self.settings.flag_rate)
 
     def _distances_of(self, points: Doubles) -> Doubles:
         return self.answer(self.batch(as_vectors(points, self.settings.dim))).distance

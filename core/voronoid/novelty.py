@@ -40,6 +40,13 @@ def lift_ceiling(calibration: Calibration) -> None:
     calibration.status["ceiling"] = np.inf
 
 
+def spare(calibration: Calibration, distances: Doubles, flag_rate: float) -> None:
+    """Flag no more of these than the flag rate."""
+    status = calibration.status[0]
+    status["threshold"] = max(status["threshold"], np.quantile(distances, 1 - flag_rate, method="lower"))
+    status["ceiling"] = max(status["ceiling"], status["threshold"])
+
+
 def is_ready(calibration: Calibration) -> bool:
     return bool(calibration.status["ranked"][0])
 

@@ -75,7 +75,6 @@ def _learning_ranges(engine: Engine, arrays: Arrays) -> Ranges:
         "neurons.error": (0, 1e300),
         "neurons.judged": (0, 2**62),
         "neurons.accuracy": (0, 1),
-        "neurons.withheld": (0, 1),
         "neurons.last_right": (0, lessons),
         "scaler.mean": (-1e39, 1e39),
         "scaler.variance": (0, 1e80),

@@ -111,6 +111,8 @@ def _drift(engine: Engine) -> Named:
     if phase == drift.SETTLING:
         yield "drift.samples", watch.samples[max(0, watch.status["left"][0]) :, :dim]
         return
+    if engine.settings.kind == "som":
+        yield "drift.samples", watch.samples[:, :dim]
     yield from _fields("cells", cells.status, "count")
     count = cells.status["count"][0]
     yield from (("cells.centre", cells.centre[:dim]), ("cells.stretch", cells.stretch[:dim]))

@@ -34,8 +34,8 @@ from voronoid.kernels.tile import add_pairs
 
 STEPS = 32_700
 
-_UNDERFLOW = 1e-24  # more than all that can be lost to underflow
-_EMPTY = 1e37  # the bound of an empty slot, above every real one
+UNDERFLOW = 1e-24  # more than all that can be lost to underflow
+EMPTY = 1e37  # the bound of an empty slot, above every real one
 UNBOUNDED = -1e35  # the squared length given to a point with missing components, so that no slot is ruled out
 _SPARE = MAX_BLOCK
 _WASTE_PER_SLOT = 32  # several times the cost of a rebuild, so that rebuilding in vain adds little
@@ -67,12 +67,12 @@ def _frame(index: Index, values: Vector, row: int, j: int, squares: Vector) -> V
 def _round(book: Codebook, row: int, squared_length: float) -> tuple[float, float]:
     """Turn a framed row into integers. Return its lowered squared length, and the length of one step."""
     index = book.lookup
-    padded = squared_length + np.float32(_UNDERFLOW)
+    padded = squared_length + np.float32(UNDERFLOW)
     length = np.sqrt(padded)
     factor, rounder = splat(length * (np.float32(STEPS) / padded)), splat(np.float32(ROUNDER))
     for j in starts(len(index.centre)):
         store(index.steps, (row, j), low_half(bits_of(multiply_add(load(index.framed, (row, j)), factor, rounder))))
-    return squared_length * book.status[0].kept_share - np.float32(_UNDERFLOW), length * np.float32(1 / STEPS)
+    return squared_length * book.status[0].kept_share - np.float32(UNDERFLOW), length * np.float32(1 / STEPS)
 
 
 @inline
@@ -83,7 +83,7 @@ def index_slot(book: Codebook, slot: int) -> None:
     for j in starts(len(index.centre)):
         squares = _frame(index, widen(load(book.vectors, (slot, j))), _SPARE, j, squares)
     norm, step = _round(book, _SPARE, total(squares))
-    index.norms[slot] = _EMPTY if book.ids[slot] == NONE else norm
+    index.norms[slot] = EMPTY if book.ids[slot] == NONE else norm
     index.scales[slot] = np.float32(-2) * step
     panel, lane = np.uint64(slot) // np.uint64(PANEL), np.uint64(slot) % np.uint64(PANEL)
     for pair in range(index.panels.shape[1]):

@@ -12,8 +12,7 @@ LEAST_SHARE = 1e-3
 """A Gaussian neighbourhood ends where it falls below this."""
 
 COLD = 1e-3
-_RECENT_WINS = 16
-_LOOSENING = 1e-3  # with each full pull, so that a unit that wins no more is not held for ever
+_SWEPT_PER_INDEXED = 12  # units, at equal cost
 
 SHAPE = record_type(
     rows="i8",
@@ -52,6 +51,24 @@ def cool(layer: Layer, grid: Grid) -> None:
 
 
 @inline
+def _radius(grid: Grid) -> float:
+    shape = grid.shape[0]
+    return shape.least_radius + (shape.radius - shape.least_radius) * grid.status[0].heat
+
+
+@inline
+def _squared_reach(grid: Grid) -> float:
+    return _radius(grid) ** 2 * (1.0 if grid.shape[0].bubble else -2 * np.log(LEAST_SHARE))
+
+
+@inline
+def moves_many(layer: Layer, grid: Grid) -> bool:
+    """Whether indexing the units that one row moves would cost more than a search without the index."""
+    span = layer.book.status[0].span
+    return bool(span > 1 and np.pi * _squared_reach(grid) * _SWEPT_PER_INDEXED > span)
+
+
+@inline
 def _stretch(centre: int, reach: int, size: int, toroidal: bool) -> tuple[int, int]:
     """The offsets from `centre` that are in reach. On a torus, each place comes once."""
     if toroidal:
@@ -65,54 +82,40 @@ def _wrap(place: int, size: int) -> int:
 
 
 @inline
-def _tabulate(table: Doubles, count: int, squared_step: float, radius: float) -> None:
+def _tabulate(table: Doubles, count: int, squared_step: float, radius: float, bubble: bool) -> None:
     table[0] = 1.0
     for apart in range(1, min(count, len(table))):
-        table[apart] = np.exp(-apart * apart * squared_step / (2 * radius * radius))
-
-
-@inline
-def withhold(layer: Layer, winner: int) -> None:
-    """Note a row that teaches nothing. Its winner loses a pull toward its inputs, so its neighbours' must weaken.
-
-    Otherwise they would drag it further off, more of its rows would be flagged, and in the end all of them.
-    """
-    neuron = layer.neurons[winner]
-    neuron.withheld += (1 - neuron.withheld) / _RECENT_WINS
+        table[apart] = 1.0 if bubble else np.exp(-apart * apart * squared_step / (2 * radius * radius))
 
 
 @inner
 def plan_neighbourhood(layer: Layer, grid: Grid, winner: int) -> int:
-    shape = grid.shape[0]
-    radius = shape.least_radius + (shape.radius - shape.least_radius) * grid.status[0].heat
-    limit = radius * radius * (1.0 if shape.bubble else -2 * np.log(LEAST_SHARE))
+    shape, radius, limit = grid.shape[0], _radius(grid), _squared_reach(grid)
+    rows, columns, toroidal = shape.rows, shape.columns, shape.toroidal
     pitch = 0.75 if shape.hexagonal else 1.0  # between two rows, squared
     reach = int(np.sqrt(limit / pitch)) + 1
-    if radius != shape.tabled_radius and not shape.bubble:
-        _tabulate(grid.down, reach + 1, pitch, radius)
-        _tabulate(grid.across, 2 * reach + 2, 0.25, radius)
+    if radius != shape.tabled_radius:
+        _tabulate(grid.down, reach + 1, pitch, radius, shape.bubble)
+        _tabulate(grid.across, 2 * reach + 2, 0.25, radius, shape.bubble)
         shape.tabled_radius = radius
 
-    centre_row, centre_column = divmod(winner, shape.columns)
-    top, bottom = _stretch(centre_row, reach, shape.rows, shape.toroidal)
-    left, right = _stretch(centre_column, reach, shape.columns, shape.toroidal)
-    steps = 0
+    centre_row, centre_column = divmod(winner, columns)
+    top, bottom = _stretch(centre_row, reach, rows, toroidal)
+    left, right = _stretch(centre_column, reach, columns, toroidal)
+    steps, longest = 0, columns if toroidal else 2 * columns  # in half columns, as are the next two
     for down in range(top, bottom):
-        row = _wrap(centre_row + down, shape.rows)
+        if down * down * pitch > limit:
+            continue
+        row, widest = _wrap(centre_row + down, rows), int(np.sqrt(4 * (limit - down * down * pitch)))
         shift = (row & 1) - (centre_row & 1) if shape.hexagonal else 0
-        for across in range(left, right):
-            halves = abs(2 * across + shift)
-            if shape.toroidal:
-                halves = min(halves, 2 * shape.columns - halves)
-            if down * down * pitch + halves * halves * 0.25 > limit:
-                continue
-            slot = row * shape.columns + _wrap(centre_column + across, shape.columns)
-            neuron = layer.neurons[slot]
-            if slot == winner:
-                neuron.withheld = max(0.0, neuron.withheld - neuron.withheld / _RECENT_WINS - 1e-9)
-                steps = plan_step(layer, steps, slot, 1.0)
-            elif neuron.origin != PLACED:  # it lies far from its neighbours, whose rows would drag it from its own
-                share = 1.0 if shape.bubble else grid.down[abs(down)] * grid.across[halves]
-                steps = plan_step(layer, steps, slot, share * (1 - neuron.withheld))
-                neuron.withheld *= 1 - share * _LOOSENING
+        first, last = max(left, -((widest + shift) >> 1)), min(right - 1, (widest - shift) >> 1)
+        if widest >= longest - 1:  # on a torus the far end may be nearer the other way round
+            first, last = left, right - 1
+        height = grid.down[abs(down)]
+        for across in range(first, last + 1):
+            slot, halves = row * columns + _wrap(centre_column + across, columns), abs(2 * across + shift)
+            halves = min(halves, 2 * longest - halves)
+            # A promoted unit lies far from its neighbours, whose rows would soon drag it away from its own.
+            if halves <= widest and (layer.neurons[slot].origin != PLACED or slot == winner):
+                steps = plan_step(layer, steps, slot, height * grid.across[halves])
     return steps

@@ -10,6 +10,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
+from voronoid.kernels.pinning import type_of
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they do without reference counts, which would cost more than a small search.
@@ -60,7 +62,7 @@ def fixed_entry(function: F) -> F:
     def call(*args: Any) -> Any:
         nonlocal compiled
         if compiled is None:
-            compiled = dispatcher.compile(tuple(map(numba.typeof, args)))
+            compiled = dispatcher.compile(tuple(map(type_of, args)))
         return compiled(*args)
 
     return cast(F, call)

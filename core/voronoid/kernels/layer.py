@@ -67,7 +67,6 @@ NEURON = record_type(
     load="f8",  # rows learned lately
     error="f8",  # mean squared distance of the rows won lately
     rival="i8",  # the slot of its latest runner-up
-    withheld="f8",  # maps: the share of the rows won lately that were flagged, and so taught nothing
     # Unsupervised kinds: the labels that it has won most lately, and how often.
     tallied=("i4", (TALLIES,)),
     tallies=("f4", (TALLIES,)),
@@ -159,5 +158,5 @@ def add_neuron(layer: Layer, slot: int, points: Doubles, row: int, label: int, o
     relabel(layer, slot, label)
     neuron.origin, neuron.rate, neuron.hits, neuron.last_won = origin, layer.config[0].rate, 0, status.clock
     neuron.merit, neuron.last_right = 0.0, status.lessons
-    neuron.load, neuron.error, neuron.rival, neuron.withheld = 0.0, 0.0, slot, 0.0
+    neuron.load, neuron.error, neuron.rival = 0.0, 0.0, slot
     restart_tallies(layer, slot)

@@ -11,7 +11,7 @@ from voronoid.kernels.bounds import block_rows, is_behind
 from voronoid.kernels.candidates import Groups, gather
 from voronoid.kernels.codebook import NONE
 from voronoid.kernels.drift import SETTLING, Watch, note_verdict, rows_until_test, sample, watch_rows
-from voronoid.kernels.grid import withhold
+from voronoid.kernels.grid import moves_many
 from voronoid.kernels.jit import fixed_entry, inline, inner
 from voronoid.kernels.layer import ADAPTIVE, MAP, Layer
 from voronoid.kernels.missing import complete
@@ -20,7 +20,7 @@ from voronoid.kernels.points import Batch, load_points
 from voronoid.kernels.rules import Rules, teach
 from voronoid.kernels.scaler import Scaler, refresh, track
 from voronoid.kernels.scorecard import record
-from voronoid.kernels.search import Nearest, begin_block, nearest
+from voronoid.kernels.search import Nearest, begin_block, begin_row, nearest
 
 COUNTS = record_type(learned="i8", observed="i8", flagged="i8")
 
@@ -151,14 +151,20 @@ def run(
     at, watching = start, observe and state.watch.status[0].phase != SETTLING
     if learn:
         state.watch.status[0].intact = False
+    # A map moves so many neurons a row that bounds taken ahead would not last.
+    singly = learn and config.rule == MAP and config.update_every == 1
     while at < stop:
-        # A map moves so many neurons a row that bounds taken ahead would not last.
-        rows = 1 if learn and config.rule == MAP and config.update_every == 1 else min(block_rows(book), stop - at)
+        rows = min(block_rows(book), stop - at)
         if watching:
             rows = min(rows, rows_until_test(state.watch))
         load_points(state.points, batch, at, rows)
-        begin_block(book, state.points, 0, rows)
+        sweeping = singly and moves_many(layer, state.rules.grid)
         for row in range(rows):
+            if sweeping:
+                book.status[0].indexed = 0
+                begin_row(book, state.points, row, config.cosine)
+            elif singly or row == 0:
+                begin_block(book, state.points, row, 1 if singly else rows)
             ticket, label = tickets[min(at - start, len(tickets) - 1)], batch.labels[at]
             best = nearest(book, state.points, row)
             _answer(state, best, out, at)
@@ -176,13 +182,11 @@ def run(
                 state.counts[0].learned += not config.rehearsing
                 ticket.label = label
                 if vouched or not out.novel[at]:
-                    _update(state, ticket, best, row, rows)
-                elif config.rule == MAP:
-                    withhold(layer, best.slot)
+                    _update(state, ticket, best, row, 0 if singly else rows)
             at += 1
             if learn and observe and config.auto_growth and state.groups.status[0].news:
                 stop = at
-            if is_behind(book) or at == stop:
+            if (is_behind(book) and not singly) or at == stop:
                 rows = row + 1
                 break
         if watching:

@@ -22,6 +22,7 @@ from voronoid.kernels.simd import (
     splat,
     starts,
 )
+from voronoid.kernels.sweep import sweep
 
 LAST_KEY = np.iinfo(np.int32).max
 
@@ -54,9 +55,25 @@ def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> N
         lowest = second = splat(np.int32(LAST_KEY))
         for slot in starts(max(slots, 1)):
             lowest, second = keep_lowest(lowest, second, settle_bounds(index, row, slot), slot, mask)
-        best = smallest(lowest)
-        index.guesses[row, 0] = best & mask
-        index.guesses[row, 1] = smallest(replace(lowest, best, second)) & mask
+        _guess(book, row, lowest, second)
+
+
+@inline
+def begin_row(book: Codebook, points: Doubles, row: int, unit: bool) -> None:
+    """Like `begin_block`, without the index."""
+    sweep(book, points, row, unit)
+    lowest = second = splat(np.int32(LAST_KEY))
+    for slot in starts(max(book.status[0].span, 1)):
+        bounds = load(book.lookup.bounds, (row, slot))
+        lowest, second = keep_lowest(lowest, second, bounds, slot, book.status[0].slot_mask)
+    _guess(book, row, lowest, second)
+
+
+@inline
+def _guess(book: Codebook, row: int, lowest: Vector, second: Vector) -> None:
+    best, mask = smallest(lowest), book.status[0].slot_mask
+    book.lookup.guesses[row, 0] = best & mask
+    book.lookup.guesses[row, 1] = smallest(replace(lowest, best, second)) & mask
 
 
 @inline

@@ -277,6 +277,16 @@ def count_at_most(_: Any, vector: Any, limit: Any) -> Any:
     return types.int64(vector, limit), emit
 
 
+@intrinsic
+def add_neighbours(_: Any, a: Any, b: Any) -> Any:
+    """a0 + a1, a2 + a3 and so on, and then the same of b."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.fadd(*(emit_pick(builder, args[0], range(first, 2 * LANES, 2), args[1]) for first in (0, 1)))
+
+    return _FLOATS(_FLOATS, _FLOATS), emit
+
+
 def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         value, half = args[0], LANES // 2
