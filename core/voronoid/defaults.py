@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from voronoid.allowed import one_of
 from voronoid.errors import InvalidInput, quoted
+from voronoid.frames import column_names, is_frame
 from voronoid.labels import LabelColumn, as_labels
 from voronoid.limits import MAX_DEFERRED_WEIGHTS, MAX_WEIGHTS
 from voronoid.settings import ALLOWED, RULES, SCOPES, Settings
@@ -93,7 +94,9 @@ def _read_codebook(given: Given, weights: Any, weight_labels: Any) -> Codebook |
         _require(given.get("start") != "weights", 'start "weights" needs weights')
         return None
     _require(given.setdefault("start", "weights") == "weights", f'start "{given["start"]}" has no use for weights')
-    vectors = as_vectors(weights, given.get("dim"), "weights")
+    if is_frame(weights) and (names := column_names(weights, "weights")):
+        given.setdefault("feature_names", ALLOWED["feature_names"].check("the names of the columns of weights", names))
+    vectors = as_vectors(weights, given.get("dim"), "weights", given.get("feature_names"))
     count, dim = vectors.shape
     _require(count > 0, "weights has no rows")
     _require(given.get("neurons", count) == count, f"neurons is {given.get('neurons')}, but weights has {count} rows")

@@ -250,3 +250,9 @@ def test_a_copy_goes_on_as_the_original_would(duplicate):
 def test_neither_library_is_imported():
     code = "import sys, voronoid.model; sys.exit(bool({'pandas', 'polars'} & set(sys.modules)))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0
+
+
+def test_a_frame_of_weights_names_the_features_or_is_matched_to_their_names():
+    weights = pd.DataFrame({"b": [1.0, 2.0], "a": [3.0, 4.0]})
+    assert Model("kohonen", weights=weights).info().settings.feature_names == ("b", "a")
+    assert Model("kohonen", weights=weights, feature_names=["a", "b"]).weights.tolist() == [[3, 1], [4, 2]]

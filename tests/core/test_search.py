@@ -59,6 +59,22 @@ def test_winners_stay_exact_while_neurons_are_added_moved_and_replaced(data, geo
     assert answer_bits(batched.learn(x, labels)) == answer_bits(*steps)
 
 
+@pytest.mark.parametrize("geometry", [{"scale": "none"}, {"scale": "standard"}, {"metric": "cosine"}], ids=str)
+@pytest.mark.parametrize(("grid", "radius"), [((3, 7), 2), ((15, 11), 0.5)], ids=["without the index", "with it"])
+@pytest.mark.parametrize("data", DATA)
+def test_winners_stay_exact_while_a_map_learns(data, grid, radius, geometry):
+    weights, x = draw(data, grid[0] * grid[1], 50, 19)
+    x[::3, 1::4] = np.nan
+    settings = {"grid": grid, "weights": weights, "radius": radius, "allow_missing": True, **geometry}
+    stepped, steps = Model("som", **settings), []
+    for row in x:
+        neurons = stepped.neurons()
+        steps.append(stepped.learn(row))
+        assert_exact(steps[-1], [row], neurons, "metric" in geometry)
+    assert np.isfinite(stepped.weights).all()
+    assert answer_bits(Model("som", **settings).learn(x)) == answer_bits(*steps)
+
+
 @pytest.mark.parametrize("metric", METRICS)
 @pytest.mark.parametrize("data", DATA)
 def test_winners_are_exact_with_missing_values(data, metric):
