@@ -1,17 +1,16 @@
 """docs/service.md: its examples run, and its tables match the product."""
 
+import inspect
 import json
 import re
 import shlex
 
 import pytest
-import typer
 from google.protobuf import descriptor_pool, json_format
 from google.protobuf.message_factory import GetMessageClass
 
 import voronoid_client
 from tests.service.support import ROOT
-from voronoid_cli.main import app
 
 MANUAL = (ROOT / "docs/service.md").read_text()
 
@@ -39,12 +38,13 @@ def test_the_grpcurl_examples_are_valid_calls(client, channel):
     assert client.model("points").weights.tolist() == [[1, 2]]
 
 
-def test_the_flags_are_listed_with_their_defaults():
-    flags = {flag.opts[0]: str(flag.default) for flag in typer.main.get_command(app).commands["serve"].params}
-    assert dict(re.findall(r"^\| `(--[\w-]+)` \| `(.*?)` \|", MANUAL, re.MULTILINE)) == flags
+def test_the_clients_options_are_listed_with_their_defaults():
+    _, *options = inspect.signature(voronoid_client.Client).parameters.values()
+    expected = {option.name: str(option.default) for option in options} | {"token": "VORONOID_TOKEN"}
+    assert dict(re.findall(r"^\| `([a-z]+)` \| `(\w+)` \|", MANUAL, re.MULTILINE)) == expected
 
 
-@pytest.mark.parametrize("name", ["ModelService", "VectorService", "MonitoringService"])
+@pytest.mark.parametrize("name", ["ModelService", "VectorService", "MonitoringService", "SnapshotService"])
 def test_every_call_is_listed(name):
     service = descriptor_pool.Default().FindServiceByName(f"voronoid.v1.{name}")
     (calls,) = re.findall(rf"^\| `{name}` \|(.*)", MANUAL, re.MULTILINE)

@@ -10,7 +10,6 @@ from tests.service.support import file_of
 from voronoid import InvalidInput, Model
 from voronoid_cli.local_server import local_server
 from voronoid_client import Client, ModelDamaged
-from voronoid_service.store.folder import STORE_FILE
 
 
 def test_a_rollback_undoes_what_followed_the_snapshot(connect, server):
@@ -42,7 +41,7 @@ def test_a_damaged_model_is_listed_and_can_be_rolled_back(tmp_path):
         model.learn([[5]], ids=["row"])
         model.snapshot("good")
         assert client.damaged() == []
-    damage(tmp_path / STORE_FILE, "m")
+    damage(tmp_path, "m")
     with local_server("--data-dir", str(tmp_path)) as server, Client(server.address) as client:
         assert (client.damaged(), client.models()) == (["m"], {})
         with pytest.raises(ModelDamaged):
