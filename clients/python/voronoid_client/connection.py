@@ -26,7 +26,9 @@ SECONDS = number(0, math.inf)
 
 _OPTIONS = [
     ("grpc.max_receive_message_length", -1),  # the size of a reply follows from what was asked
-    ("grpc.keepalive_time_ms", 30_000),  # so that a call on a server that vanished ends
+    ("grpc.keepalive_time_ms", 10_000),  # so that a call on a server that vanished ends
+    ("grpc.keepalive_timeout_ms", 20_000),
+    ("grpc.http2.ping_timeout_ms", 20_000),
     ("grpc.http2.max_pings_without_data", 0),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
