@@ -1,4 +1,3 @@
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -19,6 +18,7 @@ def classify(
     form: FormatFlags,
 ) -> None:
     """Answer each row of a file, as CSV. The model is not changed."""
+    from voronoid_cli.files.ahead import short_turns
     from voronoid_cli.files.csv_writer import AnswerWriter
     from voronoid_cli.files.models import open_model
     from voronoid_cli.files.output import check_csv_path, open_output
@@ -36,8 +36,8 @@ def classify(
                 depth=_BLOCKS_AHEAD,
                 progress=not target.isatty(),
             )
-            sys.setswitchinterval(0.0005)  # or the readers would spend most of the load waiting for the GIL
-            loaded = load()
-            writer = AnswerWriter(target, reader.names(reader.roles.carried))
-            for rows in blocks:
-                writer.write(loaded.classify(rows.x, observe=False), rows.carried)
+            with short_turns():
+                loaded = load()
+                writer = AnswerWriter(target, reader.names(reader.roles.carried))
+                for rows in blocks:
+                    writer.write(loaded.classify(rows.x, observe=False), rows.carried)

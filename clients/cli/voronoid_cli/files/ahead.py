@@ -2,14 +2,27 @@
 
 import os
 import queue
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
 _MOST_WORKERS = 4
+
+
+@contextmanager
+def short_turns() -> Iterator[None]:
+    """A job asks for the GIL many times. While the kernels load, it would wait the usual 5 ms each time."""
+    usual = sys.getswitchinterval()
+    sys.setswitchinterval(0.0002)
+    try:
+        yield
+    finally:
+        sys.setswitchinterval(usual)
 
 
 class Ahead(Generic[T]):

@@ -9,13 +9,15 @@ from typing import NamedTuple
 
 from voronoid.errors import InvalidInput, quoted
 from voronoid_cli.files.names import name_key
-from voronoid_cli.files.notation import looks_numeric
+from voronoid_cli.files.notation import looks_numeric, may_be_value
 from voronoid_cli.files.source import LONGEST_ROW, Lines, Source
-from voronoid_cli.files.table import Holds, sample_rows
+from voronoid_cli.files.table import LABEL, Holds, sample_rows
 from voronoid_cli.flags import FormatFlags
 from voronoid_cli.terminal import counted
 
 csv.field_size_limit(2 * LONGEST_ROW)
+
+MOST_TITLE_LINES = 100
 
 _DELIMITERS = ",;\t|"
 _SEP_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*', re.IGNORECASE)
@@ -113,46 +115,63 @@ def _find_delimiter(lines: list[str]) -> str:
     return " " if not merits[best][0] and merit(" ")[0] else best
 
 
+class _Shape:
+    """What the rows of data in a sample have in common."""
+
+    def __init__(self, sample: Sequence[Record]) -> None:
+        rows = [row for row in sample if any(map(looks_numeric, row.cells))]
+        rows = rows[len(rows) // 3 :]  # the first may be details of the export
+        self.width = usual_width(rows)
+        usual = [row.cells for row in rows if len(row.cells) == self.width]
+        self.filled = max(map(filled_width, usual), default=0)
+        self._numeric = [at for at, cells in enumerate(zip(*usual, strict=True)) if Holds.of(cells) is Holds.NUMBERS]
+
+    def features(self, row: Record) -> list[str]:
+        return [row.cells[at] if at < len(row.cells) else "" for at in self._numeric]
+
+    def is_data(self, row: Record) -> bool:
+        cells = self.features(row)
+        return len(row.cells) >= self.filled and any(cells) and all(map(may_be_value, cells))
+
+    def is_header(self, row: Record) -> bool:
+        """The first column may lack a name, as an index does."""
+        cells = self.features(row)
+        named = all(cell for at, cell in zip(self._numeric, cells, strict=True) if at)
+        return named and filled_width(row.cells) >= self.filled and Holds.of(cells) is not Holds.NUMBERS
+
+
 def _find_top(source: Source, sample: list[Record], no_header: bool, names: Sequence[str]) -> tuple[int, bool]:
-    """Where the table begins, and whether with a header. That is its first full row, so no row of data is passed."""
-    rows = [row for row in sample if any(map(looks_numeric, row.cells))]
-    width = usual_width(rows)
-    by_column = zip(*(row.cells for row in rows if len(row.cells) == width), strict=True)
-    numeric = [at for at, cells in enumerate(by_column) if Holds.of(cells) is Holds.NUMBERS]
-
-    def cells_of(row: Record) -> list[str]:
-        return [row.cells[at] if at < len(row.cells) else "" for at in numeric]
-
-    def is_data(row: Record) -> bool:
-        return 2 * sum(map(looks_numeric, cells_of(row))) > len(numeric) or (
-            len(row.cells) == width and any(cells_of(row)) and Holds.of(cells_of(row)) is Holds.NUMBERS
-        )
-
-    start = next((at for at, row in enumerate(sample) if is_data(row)), len(sample))
+    """Where the table begins, and whether with a header. The first that could be one is, so that no data is passed."""
+    shape = _Shape(sample)
     if no_header:
-        return next((at for at, row in enumerate(sample) if len(row.cells) >= width), 0), False
+        return next((at for at, row in enumerate(sample) if len(row.cells) >= shape.filled), 0), False
+    start = next((at for at, row in enumerate(sample) if shape.is_data(row)), len(sample))
+    if (at := _row_with_names(sample, start, shape, names or [LABEL])) is not None:
+        return at, True
+    if (at := next((at for at, row in enumerate(sample[:start]) if shape.is_header(row)), None)) is not None:
+        return at, True
+    if start == len(sample):
+        return 0, True
+    top = sample[max(start - 1, 0)]
+    if start and len(top.cells) < shape.filled:
+        sizes = f"this line has {counted(len(top.cells), 'cell')}, but the rows below have {shape.width}"
+        raise source.fault(f"{sizes}; name every column or, if it is only a title, give --no-header", top.first)
+    if any(map(looks_numeric, shape.features(top))) if start else _could_be_names(list(map(shape.features, sample))):
+        advice = f"give --header-line {top.first} or --no-header"
+        raise source.fault(f"these numbers could be column names; {advice}", top.first)
+    return max(start - 1, 0), start > 0
 
+
+def _row_with_names(sample: list[Record], start: int, shape: _Shape, names: Sequence[str]) -> int | None:
     keys = set(map(name_key, names))
-    for at, row in enumerate(sample):
-        # A label column that is given by its number must not turn a row of data into the header.
-        telling = not all(map(looks_numeric, keys)) or (len(keys) > 1 and at <= start and len(keys) >= len(numeric) - 1)
-        if keys and telling and keys <= set(map(name_key, row.cells)):
-            return at, True
-        if at >= start and at >= len(sample) - len(rows):
-            break
-    for at, row in enumerate(sample[:start]):
-        if all(cell for column, cell in zip(numeric, cells_of(row), strict=True) if column or width == 1):
-            return at, True
-    if start == len(sample) or (start and len(sample[start - 1].cells) == width):
-        return (0 if start == len(sample) else start - 1), True
-    if start:
-        above = sample[start - 1]
-        sizes = f"this line has {counted(len(above.cells), 'cell')}, but the rows below have {width}"
-        raise source.fault(f"{sizes}; name every column or, if it is only a title, give --no-header", above.first)
-    if _could_be_names([cells_of(row) for row in sample]):
-        line = sample[0].first
-        raise source.fault(f"these numbers could be column names; give --header-line {line} or --no-header", line)
-    return 0, False
+    for at, row in enumerate(sample[:MOST_TITLE_LINES]):
+        if keys <= set(map(name_key, row.cells)) and len(row.cells) >= min(shape.filled, 2):
+            if not all(map(looks_numeric, keys)):
+                if at <= start or shape.is_header(row):
+                    return at
+            elif at <= start and len(keys) > 1 and len(keys) >= len(shape.features(row)) - 1:
+                return at  # a few numbers in flags are more likely to be places than names
+    return None
 
 
 def _could_be_names(rows: list[list[str]]) -> bool:

@@ -12,22 +12,28 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from voronoid.errors import quoted
-from voronoid_cli.files.csv_layout import Layout, filled_width, find_layout, is_blank, records, usual_width
+from voronoid_cli.files.csv_layout import (
+    MOST_TITLE_LINES,
+    Layout,
+    filled_width,
+    find_layout,
+    is_blank,
+    records,
+    usual_width,
+)
 from voronoid_cli.files.names import tidy_name
-from voronoid_cli.files.notation import MISSING, Notation, looks_numeric
+from voronoid_cli.files.notation import MISSING, Notation, may_be_value
 from voronoid_cli.files.source import LONGEST_ROW, Lines, Source
 from voronoid_cli.files.table import Block, Column, Holds, Job, Table, text_columns
 from voronoid_cli.flags import FormatFlags
 from voronoid_cli.terminal import counted, listed, say
-
-_MOST_TITLE_LINES = 100  # for which a pipe is awaited
 
 
 class CsvTable(Table):
     delimiter: str
 
     def __init__(self, source: Source, flags: FormatFlags, names: Sequence[str], least_width: int) -> None:
-        """The header should have `names`, and a row at least `least_width` cells."""
+        """The header should have `names`, and a row at least `least_width` numbers."""
         super().__init__(source)
         self._pieces = source.lines()
         head, layout = self._read_head(flags, names, least_width)
@@ -58,8 +64,8 @@ class CsvTable(Table):
         for piece in self._pieces:
             head = Lines(head.data + piece.data, 1, head.length + piece.length)
             layout = find_layout(self.source, head, flags, names)
-            begun = any(len(row.cells) >= least_width and any(map(looks_numeric, row.cells)) for row in layout.rows)
-            if begun or head.length > _MOST_TITLE_LINES + (flags.header_line or 0) or len(head.data) > LONGEST_ROW:
+            begun = any(sum(map(may_be_value, row.cells)) >= least_width for row in layout.rows)
+            if begun or head.length > MOST_TITLE_LINES + (flags.header_line or 0) or len(head.data) > LONGEST_ROW:
                 break
         return head, layout
 

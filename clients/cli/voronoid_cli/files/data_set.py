@@ -1,5 +1,6 @@
 """A whole file in memory, with the checks that only the whole can show."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -15,6 +16,7 @@ from voronoid_cli.files.roles import ID_NAME, ROW_NUMBERS, announce, numbers_the
 from voronoid_cli.terminal import counted, say
 
 _FEWEST_FOR_A_TREND = 20  # rows
+_TIME_NAME = re.compile(r"time|ts|when|(?:.*[ _.-])?(?:date|datetime|timestamp)|.*_at", re.IGNORECASE)
 
 
 class DataSet(NamedTuple):
@@ -63,9 +65,10 @@ def _doubt_features(reader: Reader, x: NDArray[np.float32]) -> None:
         return len(values) >= _FEWEST_FOR_A_TREND and values[0] < values[-1] and bool(np.all(values[:-1] <= values[1:]))
 
     for at, values in zip(reader.roles.features, x.T, strict=True):
-        is_id = ID_NAME.fullmatch(reader.table.columns[at].name)
+        name = reader.table.columns[at].name
+        is_id = ID_NAME.fullmatch(name) or _TIME_NAME.fullmatch(name)
         if is_id or (only_rises(values[:: max(1, len(x) // 1000)]) and only_rises(values)):
-            sign = "is named like an id" if is_id else "never falls, like a clock or a count"
+            sign = "is named like an id or a time" if is_id else "never falls, like a clock or a count"
             say(f"warning: {Names(reader.table).shown(at)} {sign}; --ignore it unless it is a measurement")
 
 

@@ -35,6 +35,8 @@ class Names:
         return quoted(self._names[at]) if self._names[at] and self._table.named else f"column {at + 1}"
 
     def listed(self, columns: Sequence[int]) -> str:
+        if not self._table.named and len(columns) > 1:
+            return f"columns {listed([str(at + 1) for at in columns])}"
         return listed(list(map(self.shown, columns)))
 
     def named(self, name: str) -> int | None:

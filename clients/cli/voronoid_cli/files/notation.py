@@ -26,6 +26,10 @@ def looks_numeric(cell: str) -> bool:
     return _NUMERIC.fullmatch(cell) is not None
 
 
+def may_be_value(cell: str) -> bool:
+    return cell in MISSING or looks_numeric(cell)
+
+
 class Notation(NamedTuple):
     decimal: str = "."
     thousands: str | None = None

@@ -142,7 +142,12 @@ def announce(table: Table, roles: Roles) -> None:
     names = Names(table)
     order = ", matched by position" if roles.by_position else ""
     say(f"{table.source.name}: {counted(len(roles.features), 'feature')}{order}: {names.listed(roles.features)}")
-    groups = {"label": [roles.label], "id": [roles.id], "carried": list[int | None](roles.carried)}
+    beside_the_vector = not table.named and roles.label is not None and table.columns[roles.label].name == LABEL
+    groups = {
+        "label": [None if beside_the_vector else roles.label],
+        "id": [roles.id],
+        "carried": list[int | None](roles.carried),
+    }
     for at, why in sorted(roles.left_out.items()):
         groups.setdefault(f"left out ({why})", []).append(at)
     for role, columns in groups.items():
