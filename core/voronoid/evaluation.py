@@ -7,6 +7,7 @@ import numpy as np
 from voronoid.engine import Engine
 from voronoid.kernels.arrays import Floats
 from voronoid.kernels.codebook import NONE
+from voronoid.kernels.scorecard import EVER
 from voronoid.labels import NO_LABEL, Label, LabelColumn
 from voronoid.maps import are_adjacent
 from voronoid.results import Evaluation
@@ -25,6 +26,11 @@ def evaluate(engine: Engine, x: Floats, truth: LabelColumn | None) -> Evaluation
         adjacent = are_adjacent(engine.settings, engine.slots_of(out.winner), engine.slots_of(out.runner_up))
         topographic = float(np.mean(~adjacent))
     return Evaluation(len(x), float(errors.mean()), float(errors.max()), topographic, outcomes)
+
+
+def live_outcomes(engine: Engine) -> dict[tuple[Label, Label | None], int]:
+    truth, answered = engine.state.outcomes[: engine.state.verdicts["count"][EVER]].T
+    return _outcomes(LabelColumn(engine.labels.table, truth), LabelColumn(engine.labels.table, answered))
 
 
 def _outcomes(truth: LabelColumn, answered: LabelColumn) -> dict[tuple[Label, Label | None], int]:

@@ -165,6 +165,11 @@ class Model:
             vectors, _ = self._read(x)
             return evaluation.evaluate(self._engine, vectors, as_labels(labels, len(vectors)))
 
+    def confusion(self) -> dict[tuple[Label, Label | None], int]:
+        """The latest 2,000 live answers that got a label, counted by true label and answer."""
+        with self._lock:
+            return evaluation.live_outcomes(self._engine)
+
     def candidates(self) -> list[Candidate]:
         """The groups of flagged inputs that wait for review, best supported first."""
         with self._lock:

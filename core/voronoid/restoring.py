@@ -61,6 +61,7 @@ def _learning_ranges(engine: Engine, arrays: Arrays) -> Ranges:
     neurons, label = span(engine.state.layer.book), (NONE, len(engine.labels) - 1)
     return {
         "verdicts.sum": (0, 2**62),
+        "verdicts.outcomes": label,
         "errors.sum": (0, 1e300),
         "layer.metric": (1e-125, 1e125),
         "neurons.span": (min(1, arrays["layer.born"][0]), settings.max_neurons),

@@ -15,7 +15,7 @@ from voronoid.kernels.neighbours import new_neighbours
 from voronoid.kernels.profiles import PROFILE, Profiles
 from voronoid.kernels.rules import Rules
 from voronoid.kernels.scaler import new_scaler
-from voronoid.kernels.scorecard import TALLY
+from voronoid.kernels.scorecard import OUTCOMES, TALLY
 from voronoid.kernels.ticket import CHOICES
 from voronoid.limits import MAX_LABELS, MAX_PROFILED_WEIGHTS
 from voronoid.novelty import new_calibration
@@ -47,6 +47,7 @@ def new_state(settings: Settings) -> State:
         wins=np.zeros(settings.max_neurons, np.int64),
         counts=counts,
         verdicts=np.zeros(3, TALLY),
+        outcomes=np.zeros((OUTCOMES, 2), np.int32),
         errors=np.zeros(3, TALLY),
         points=aligned_zeros((MAX_BLOCK, len(metric)), np.float64),
     )

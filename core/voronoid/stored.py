@@ -9,6 +9,7 @@ from voronoid.engine import Engine
 from voronoid.kernels import drift
 from voronoid.kernels.arrays import Records
 from voronoid.kernels.codebook import Codebook, span
+from voronoid.kernels.scorecard import EVER
 from voronoid.thresholds import kept_blocks
 
 Arrays = dict[str, NDArray[Any]]
@@ -39,6 +40,7 @@ def _layer(engine: Engine) -> Named:
     state, layer, scaler, dim = engine.state, engine.state.layer, engine.state.scaler, engine.settings.dim
     yield from _fields("counts", state.counts)
     yield from _fields("verdicts", state.verdicts)
+    yield "verdicts.outcomes", state.outcomes[: state.verdicts["count"][EVER]]
     yield from _fields("errors", state.errors)
     yield from _fields("layer", layer.status)
     yield "layer.metric", layer.book.metric[:dim]

@@ -1,5 +1,7 @@
 """`evaluate`, and the live figures in `info`."""
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from sklearn.metrics import accuracy_score, confusion_matrix
@@ -103,3 +105,12 @@ def test_a_late_label_judges_the_answer_that_was_given_and_only_once():
     assert model.classify([[45]]).label[0] == "b"
     model.feedback(["x", "y", "y"], ["b", "a", "b"])
     assert (model.info().judged, model.info().correct) == (2, 1)
+
+
+@pytest.mark.parametrize("rows", [0, 50, 2000, 4321])
+def test_the_live_confusion_counts_the_latest_judged_answers(rows):
+    rng = np.random.default_rng(0)
+    model, labels = Model("lvq", dim=2), rng.choice(["a", "b", "c"], rows).tolist()
+    answers = model.learn(rng.normal(size=(rows, 2)), labels).label
+    model.learn(rng.normal(size=(9, 2)))
+    assert model.confusion() == Counter(list(zip(labels, answers, strict=True))[-2000:])

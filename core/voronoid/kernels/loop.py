@@ -19,7 +19,7 @@ from voronoid.kernels.novelty import Calibration, Ranks, note_distance, rank_dis
 from voronoid.kernels.points import Batch, load_points
 from voronoid.kernels.rules import Rules, teach
 from voronoid.kernels.scaler import Scaler, refresh, track
-from voronoid.kernels.scorecard import record
+from voronoid.kernels.scorecard import EVER, OUTCOMES, record
 from voronoid.kernels.search import Nearest, begin_block, begin_row, nearest
 
 COUNTS = record_type(learned="i8", observed="i8", flagged="i8")
@@ -35,6 +35,7 @@ class State(NamedTuple):
     wins: Longs  # by slot
     counts: Records
     verdicts: Records  # 1 for each right answer and 0 for each wrong one
+    outcomes: Ints  # a ring of the latest verdicts' labels: the true one, and the answer
     errors: Records  # plain distances to the winner
     points: Doubles  # the block in hand
 
@@ -117,6 +118,14 @@ def _monitor(state: State, best: Nearest, row: int, label: int, vouched: bool) -
 
 
 @inline
+def _judge(state: State, ticket: Record, label: int) -> None:
+    place = state.verdicts[EVER].count % OUTCOMES
+    ticket.judged, state.outcomes[place, 0], state.outcomes[place, 1] = True, label, ticket.answer
+    record(state.verdicts, 1.0 if ticket.answer == label else 0.0)
+    note_verdict(state.watch, ticket.answer == label)
+
+
+@inline
 def _update(state: State, ticket: Record, best: Nearest, row: int, rows: int) -> None:
     layer, config, book = state.layer, state.layer.config[0], state.layer.book
     teach(layer, state.rules, state.scaler, ticket, best, state.points, row, rows)
@@ -175,9 +184,7 @@ def run(
             if observe:
                 _monitor(state, best, row, label, vouched)
             if (observe or late) and label != NONE and ticket.label == NONE and not ticket.judged:
-                ticket.judged = True
-                record(state.verdicts, 1.0 if ticket.answer == label else 0.0)
-                note_verdict(state.watch, ticket.answer == label)
+                _judge(state, ticket, label)
             if learn:
                 state.counts[0].learned += not config.rehearsing
                 ticket.label = label

@@ -8,6 +8,9 @@ from voronoid.kernels.jit import inline
 PERIOD = 1000
 """Recent figures cover the period in progress and the one before it."""
 
+OUTCOMES = 2 * PERIOD
+"""Judged answers that are kept for the live confusion matrix."""
+
 EVER, NOW, BEFORE = range(3)
 
 TALLY = record_type(count="i8", sum="f8", largest="f8")
