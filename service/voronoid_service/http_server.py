@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any
@@ -11,15 +11,13 @@ from typing import Any
 from aiohttp import hdrs, web
 from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler, Middleware
-from prometheus_client import CollectorRegistry, Metric
-from prometheus_client.exposition import choose_encoder
-from prometheus_client.registry import Collector
 
 from voronoid_proto.errors import PermissionDenied, Unauthenticated
-from voronoid_service.access import Access, Caller, Proof, Role, current_caller
+from voronoid_service.access import Access, Proof, Role, current_caller
 from voronoid_service.addresses import Address, is_loopback, listening_socket
 from voronoid_service.health import SERVING, Health
 from voronoid_service.logs import Refusals
+from voronoid_service.metrics import Exposition
 
 log = logging.getLogger(__name__)
 
@@ -33,21 +31,16 @@ ROLES: dict[str, Role | None] = {
 _HEADERS = {hdrs.CACHE_CONTROL: "no-store", "X-Content-Type-Options": "nosniff"}
 
 
-def application(access: Access, refusals: Refusals, health: Health, metrics: CollectorRegistry) -> web.Application:
+def application(access: Access, refusals: Refusals, health: Health, metrics: Exposition) -> web.Application:
     scrapers = ThreadPoolExecutor(2, thread_name_prefix="scrape")
 
     async def healthz(_: web.Request) -> web.Response:
         state = health.state
         return web.Response(text=f"{state}\n", status=200 if state == SERVING else 503)
 
-    async def scrape(request: web.Request) -> web.Response:
-        encode, content_type = choose_encoder(request.headers.get(hdrs.ACCEPT, ""))
-        caller = current_caller.get()
-        series = metrics if caller.models is None else _SeriesOf(caller, metrics)
-        body = await asyncio.get_running_loop().run_in_executor(scrapers, encode, series)
-        response = web.Response(body=body, headers={hdrs.CONTENT_TYPE: content_type})
-        response.enable_compression()
-        return response
+    async def scrape(_: web.Request) -> web.Response:
+        body = await asyncio.get_running_loop().run_in_executor(scrapers, metrics.text, current_caller.get())
+        return web.Response(body=body, headers={hdrs.CONTENT_TYPE: metrics.CONTENT_TYPE})  # gzip would double the cost
 
     app = web.Application(middlewares=[_guard(access, refusals)])
     app.add_routes([web.get("/healthz", healthz), web.get("/metrics", scrape)])
@@ -78,25 +71,6 @@ async def serving(
         yield address._replace(port=listener.getsockname()[1])
     finally:
         await runner.cleanup()
-
-
-class _SeriesOf(Collector):
-    """Only those of the caller's models. The server's own totals would tell of the others."""
-
-    def __init__(self, caller: Caller, metrics: CollectorRegistry) -> None:
-        self._caller = caller
-        self._metrics = metrics
-
-    def collect(self) -> Iterator[Metric]:
-        for family in self._metrics.collect():
-            own = Metric(family.name, family.documentation, family.type, family.unit)
-            own.samples = [
-                sample
-                for sample in family.samples
-                if "model" in sample.labels and self._caller.may_use(sample.labels["model"])
-            ]
-            if own.samples:
-                yield own
 
 
 def _name(route: web.AbstractRoute) -> str:

@@ -1,14 +1,14 @@
 """The series at /metrics. `docs/metrics.md` explains them."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 import grpc
-from prometheus_client import CollectorRegistry, Counter, Histogram
-from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
-from prometheus_client.registry import Collector
+from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
 
 from voronoid.results import Readings
+from voronoid_service.access import Caller
 from voronoid_service.registry import Registry
 
 _LATENCY_BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -31,6 +31,7 @@ _SERIES = [
     _Series("vectors_total", "Vectors that were monitored.", lambda r: r.info.observed),
     _Series("learned_vectors_total", "Vectors that learn or feedback accepted.", lambda r: r.info.learned),
     _Series("novel_vectors_total", "Monitored vectors that were flagged as novel.", lambda r: r.info.flagged),
+    _Series("flag_rate", "The share of ordinary traffic that is to be flagged.", lambda r: r.info.settings.flag_rate),
     _Series("judged_answers_total", "Answers that were compared with a label.", lambda r: r.info.judged),
     _Series("correct_answers_total", "Judged answers that were right.", lambda r: r.info.correct),
     _Series("recent_accuracy", "The share of recent judged answers that were right.", lambda r: r.info.recent_accuracy),
@@ -58,9 +59,6 @@ _SERIES = [
 _LABELLED_SERIES = [
     _LabelledSeries("events_total", "Events of one kind.", "kind", lambda r: r.events.items()),
     _LabelledSeries(
-        "neuron_wins_total", "Monitored vectors won in a slot.", "slot", lambda r: enumerate(r.wins.tolist())
-    ),
-    _LabelledSeries(
         "ready",
         "1 once that part has seen enough traffic to judge.",
         "part",
@@ -75,35 +73,65 @@ _LABELLED_SERIES = [
 ]
 
 
-def _family(name: str, text: str, *labels: str) -> CounterMetricFamily | GaugeMetricFamily:
-    kind = CounterMetricFamily if name.endswith("_total") else GaugeMetricFamily
-    return kind(f"voronoid_{name}", text, labels=["model", *labels])
+class Exposition:
+    """Writes a scrape in Prometheus's text format.
 
+    prometheus_client writes the server's own series. The models' are written here: there is one for each neuron, and
+    that library makes an object of each and escapes its labels afresh, under the GIL that learning needs too.
+    """
 
-class ModelCollector(Collector):
-    """Reads the live models at each scrape, without waiting for them. A deleted model's series simply end."""
+    CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, totals: CollectorRegistry, registry: Registry) -> None:
+        self._totals = totals
         self._registry = registry
 
-    def collect(self) -> Iterator[Metric]:
-        models = [(served.name, served.model.readings()) for served in self._registry.all()]
-        for series in _SERIES:
-            family = _family(series.name, series.help)
-            for name, readings in models:
-                if (reading := series.read(readings)) is not None:
-                    family.add_metric([name], reading)
-            yield family
-        damaged = _family("model_damaged", "1 for a stored model that cannot be read, and is not served.")
-        for name in sorted(self._registry.damaged.copy()):
-            damaged.add_metric([name], 1)
-        yield damaged
-        for labelled in _LABELLED_SERIES:
-            family = _family(labelled.name, labelled.help, labelled.label)
-            for name, readings in models:
-                for key, value in labelled.read(readings):
-                    family.add_metric([name, str(key)], value)
-            yield family
+    def text(self, caller: Caller) -> bytes:
+        """Reads the live models, without waiting for them. A deleted model's series simply end."""
+        served = [each for each in self._registry.all() if caller.may_use(each.name)]
+        models = [(_model_label(each.name), each.model.readings()) for each in served]
+        damaged = [_model_label(name) for name in sorted(self._registry.damaged.copy()) if caller.may_use(name)]
+        totals = generate_latest(self._totals) if caller.models is None else b""  # they would tell of other models
+        return b"".join([totals, "".join(_lines(models, damaged)).encode(), *_wins(models)])
+
+
+def _model_label(name: str) -> str:
+    return 'model="' + name.replace("\\", r"\\").replace('"', r"\"").replace("\n", r"\n") + '"'
+
+
+def _heading(name: str, text: str) -> str:
+    kind = "counter" if name.endswith("_total") else "gauge"
+    return f"# HELP voronoid_{name} {text}\n# TYPE voronoid_{name} {kind}\n"
+
+
+def _lines(models: list[tuple[str, Readings]], damaged: list[str]) -> Iterator[str]:
+    for series in _SERIES:
+        yield _heading(series.name, series.help)
+        for model, readings in models:
+            if (value := series.read(readings)) is not None:
+                yield f"voronoid_{series.name}{{{model}}} {float(value)}\n"
+    for labelled in _LABELLED_SERIES:
+        yield _heading(labelled.name, labelled.help)
+        for model, readings in models:
+            for key, value in labelled.read(readings):
+                yield f'voronoid_{labelled.name}{{{model},{labelled.label}="{key}"}} {float(value)}\n'
+    yield _heading("model_damaged", "1 for a stored model that cannot be read, and is not served.")
+    for model in damaged:
+        yield f"voronoid_model_damaged{{{model}}} 1\n"
+
+
+def _wins(models: list[tuple[str, Readings]]) -> Iterator[bytes]:
+    """These are nearly all the lines, so each model's are filled in by one call."""
+    yield _heading("neuron_wins_total", "Monitored vectors won in a slot.").encode()
+    for model, readings in models:
+        start = f"voronoid_neuron_wins_total{{{model},".replace("%", "%%").encode()
+        slots = len(readings.wins)
+        yield start.join([b"", *_slot_endings(slots.bit_length())[:slots]]) % tuple(readings.wins.tolist())
+
+
+@cache
+def _slot_endings(bits: int) -> list[bytes]:
+    return [b'slot="%d"} %%d\n' % slot for slot in range(2**bits)]
 
 
 class RequestMetrics:

@@ -17,7 +17,7 @@ from voronoid_service.addresses import Address
 from voronoid_service.gate import Gate
 from voronoid_service.health import SERVING, Health
 from voronoid_service.logs import Refusals
-from voronoid_service.metrics import ModelCollector, RequestMetrics
+from voronoid_service.metrics import Exposition, RequestMetrics
 from voronoid_service.registry import Registry
 from voronoid_service.rpc import Shared
 from voronoid_service.security import Security
@@ -75,11 +75,10 @@ async def _serve(options: Options, database: Database | None, announce: Announce
     metrics = _new_metrics(gate)
     store = Committer(database, metrics) if database else None
     registry = Registry(store, options.retention)
-    metrics.register(ModelCollector(registry))
     health = Health(grpc_server.SERVICE_NAMES, store)
     await health.publish()
     server = grpc_server.build(registry, Shared(gate, RequestMetrics(metrics), security.access, refusals), health)
-    app = http_server.application(security.access, refusals, health, metrics)
+    app = http_server.application(security.access, refusals, health, Exposition(metrics, registry))
 
     listen = grpc_server.listen(server, options.listen, tls)
     async with http_server.serving(app, options.http, tls.for_http() if tls else None, refusals) as http:

@@ -16,10 +16,12 @@ from voronoid_service import http_server
 from voronoid_service.access import Access, Caller, Role, fingerprint
 from voronoid_service.health import SERVING, Health
 from voronoid_service.logs import Refusals
+from voronoid_service.metrics import Exposition
+from voronoid_service.registry import Registry
 
 
 def application(health=None, metrics=None, tokens=None):
-    return http_server.application(Access(tokens or {}), Refusals(), health, metrics)
+    return http_server.application(Access(tokens or {}), Refusals(), health, Exposition(metrics, Registry()))
 
 
 async def get(client, path, **keywords):

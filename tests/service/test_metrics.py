@@ -8,6 +8,7 @@ import subprocess
 import threading
 import urllib.parse
 import urllib.request
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -18,7 +19,7 @@ from tests.service.support import PATIENCE, ROOT, clusters, learn_request, messa
 from voronoid import InvalidInput
 from voronoid_proto.v1.vectors_pb2_grpc import VectorServiceStub
 
-ODD_NAMES = ['say "hi"', "back\\slash\\n", 'x"} 1 # {a="b', "naïve ☃", "a,b=c"]
+ODD_NAMES = ['say "hi"', "back\\slash\\n", 'x"} 1 # {a="b', "naïve ☃", "a,b=c", "100%d {0} %"]
 QUICK = {"dim": 8, "baseline_size": 400, "drift_window": 100}
 needs_prometheus = pytest.mark.skipif(
     not (shutil.which("prometheus") and shutil.which("promtool")), reason="prometheus and promtool are not on PATH"
@@ -53,6 +54,7 @@ def test_counts_equal_the_answers(server, client):
         "voronoid_novel_vectors_total": sum(part.novel.sum() for part in answers),
         "voronoid_candidates": len(model.candidates()),
         "voronoid_neurons": 20,
+        "voronoid_flag_rate": 0.01,
     }
     assert all(expected.values())
     assert {name: metric(server, name, model="m") for name in expected} == expected
@@ -156,6 +158,8 @@ def test_odd_names_stay_text(server, client):
         client.create(name, "kohonen", dim=8).learn(clusters(rows)[0])
     scraped = {sample.labels["model"]: sample.value for sample in server.samples("voronoid_vectors_total")}
     assert scraped == {name: rows for rows, name in enumerate(ODD_NAMES)}
+    slots = Counter(sample.labels["model"] for sample in server.samples("voronoid_neuron_wins_total"))
+    assert slots == Counter({name: info.neurons for name, info in client.models().items()})
 
 
 def test_requests_are_counted_by_status_and_timed(server, client, channel):
@@ -193,7 +197,7 @@ def test_the_manual_lists_exactly_the_exported_series(server, trained):
 @needs_prometheus
 def test_promtool_finds_no_fault(server, client, trained):
     for name in ODD_NAMES:
-        client.create(name, "kohonen", dim=8)
+        client.create(name, "kohonen", dim=8).learn(clusters(3)[0])
     check = subprocess.run(["promtool", "check", "metrics"], input=server.metrics_text().encode(), capture_output=True)
     assert (check.returncode, check.stdout + check.stderr) == (0, b"")
 
