@@ -6,15 +6,17 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from voronoid_proto.errors import LimitReached, Unavailable
+from voronoid_service.backlog import Backlog
 
 T = TypeVar("T")
 
 
 class Gate:
-    """Holds calls back until the server is ready, limits open streams, and tells them when it stops."""
+    """Holds calls back until the server is ready, limits streams and queued bytes, and tells of a stop."""
 
-    def __init__(self, max_streams: int) -> None:
+    def __init__(self, max_streams: int, max_queued: int) -> None:
         self.ready = asyncio.Event()
+        self.backlog = Backlog(max_queued)
         self._max_streams = max_streams
         self._stop_signals: set[asyncio.Future[None]] = set()
         self._stopping = False

@@ -16,6 +16,7 @@ from voronoid_proto.errors import PermissionDenied, Unauthenticated
 from voronoid_service.access import Access, Proof, Role, current_caller
 from voronoid_service.addresses import Address, is_loopback, listening_socket
 from voronoid_service.health import SERVING, Health
+from voronoid_service.limits import MAX_HTTP_CONNECTIONS
 from voronoid_service.logs import Refusals
 from voronoid_service.metrics import Exposition
 
@@ -65,12 +66,22 @@ async def serving(
         app, logger=protocol_log, access_log=None, handler_cancellation=True, keepalive_timeout=120, shutdown_timeout=1
     )
     await runner.setup()
+    shedding = asyncio.create_task(_shed_connections(runner))
     try:
         listener = listening_socket(address, "--http")
         await web.SockSite(runner, listener, ssl_context=tls).start()
         yield address._replace(port=listener.getsockname()[1])
     finally:
+        shedding.cancel()
         await runner.cleanup()
+
+
+async def _shed_connections(runner: web.AppRunner) -> None:
+    """The oldest go. Refusing new ones would let idle callers lock out health checks and scrapes."""
+    while server := runner.server:
+        for connection in server.connections[:-MAX_HTTP_CONNECTIONS]:
+            connection.force_close()
+        await asyncio.sleep(0.5)
 
 
 def _name(route: web.AbstractRoute) -> str:

@@ -1,4 +1,4 @@
-"""Binds servicers to gRPC. Access, parsing, status codes, the audit log and the life of a stream are all here.
+"""Binds servicers to gRPC. Access, limits, status codes, the audit log and the life of a stream are all here.
 
 A servicer's methods take and return plain messages:
 
@@ -12,21 +12,23 @@ import asyncio
 import logging
 import time
 from collections import deque
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
 from typing import Any, NamedTuple, TypeVar
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
-from google.protobuf.message import DecodeError, Message
-from google.protobuf.message_factory import GetMessageClass
+from google.protobuf.message import Message
 
 from voronoid import InvalidInput
-from voronoid_proto.errors import PermissionDenied, Unauthenticated, status_of
+from voronoid_proto.errors import DeadlineExceeded, PermissionDenied, Unauthenticated, status_of
+from voronoid_service import limits
 from voronoid_service.access import Access, Caller, Proof, Role, current_caller
+from voronoid_service.backlog import Arrival, latest_arrival
 from voronoid_service.gate import Gate, unless_stopping
 from voronoid_service.logs import Refusals
 from voronoid_service.metrics import RequestMetrics
+from voronoid_service.parsing import Parser
 from voronoid_service.roles import RULES
 
 log = logging.getLogger(__name__)
@@ -70,7 +72,7 @@ class _Method:
         if rule is None:
             raise LookupError(f"no role is declared for {descriptor.full_name}")
         self.name, self.rule, self.act, self.shared = descriptor.name, rule, act, shared
-        self.request_type = GetMessageClass(descriptor.input_type)
+        self.parser = Parser(descriptor.input_type)
         ends = ("stream" if end else "unary" for end in (descriptor.client_streaming, descriptor.server_streaming))
         self.serve = getattr(_Call, "_".join(ends))
         # A change is made whether or not its caller waits for it, and must then be logged.
@@ -126,21 +128,22 @@ class _Call:
             for model in self._method.rule.models(request):
                 caller.require_model(model)
 
-    def _parse(self, data: bytes) -> Message:
-        try:
-            request = self._method.request_type.FromString(data)
-        except DecodeError:
-            raise InvalidInput(f"the request is not a valid {self._method.request_type.__name__} message") from None
+    def _parse(self, data: Any) -> tuple[Message, Arrival] | None:
+        """None at the end of the requests."""
+        if data is grpc.aio.EOF:
+            return None
+        arrival = self._gate.backlog.admit(self._method.parser.weigh(data))
+        request = self._method.parser.parse(data)
         self._authorise(request)
         if self._subject:
             for model in self._method.rule.models(request):
                 self._subject |= {"model": model, **_details(request)}
-        return request
+        return request, arrival
 
-    async def _only_request(self) -> Message:
-        if (data := await self._context.read()) is grpc.aio.EOF:
+    async def _only_request(self) -> tuple[Message, Arrival]:
+        if (parsed := self._parse(await _unless_stalled(self._context.read()))) is None:
             raise InvalidInput("the call has no request")
-        return self._parse(data)
+        return parsed
 
     def _audit(self, response: Message) -> None:
         """One line for each call that needs the admin role, as soon as it has succeeded."""
@@ -161,41 +164,71 @@ class _Call:
         await self._context.write(response.SerializeToString())
 
     async def unary_unary(self) -> bytes:
-        return await self._respond(await self._only_request())
+        request, arrival = await self._only_request()
+        with arrival:
+            return await self._respond(request)
 
     async def stream_unary(self) -> bytes:
-        async def requests() -> AsyncIterator[Message]:
-            while (data := await self._context.read()) is not grpc.aio.EOF:
-                yield self._parse(data)
+        async def read() -> Message | None:
+            parsed = self._parse(await _unless_stalled(self._context.read()))
+            return parsed[0] if parsed else None
 
         with self._gate.stream():
-            return await self._respond(requests())
+            return await self._respond(_Requests(read))
 
     async def unary_stream(self) -> None:
-        request, act, began = await self._only_request(), self._method.act, time.perf_counter()
+        (request, _), act, began = await self._only_request(), self._method.act, time.perf_counter()
+        is_endless = hasattr(act, "endless")  # then it holds no copy of a model, and its caller may take its time
 
         async def send_all() -> None:
-            async for response in act(request):
-                self._authorise(request)
-                await self._write(response)
+            async with aclosing(act(request)) as responses:
+                async for response in responses:
+                    self._authorise(request)
+                    await (self._write(response) if is_endless else _unless_stalled(self._write(response)))
 
         with self._gate.stream() as stopping:
-            await (unless_stopping(send_all(), stopping) if hasattr(act, "endless") else send_all())
+            await (unless_stopping(send_all(), stopping) if is_endless else send_all())
         self._metrics.succeeded(self._method.name, time.perf_counter() - began)
 
     async def stream_stream(self) -> None:
-        arrivals: deque[float] = deque()
+        times: deque[float] = deque()
 
-        async def requests(stopping: asyncio.Future[None]) -> AsyncIterator[Message]:
-            while (data := await unless_stopping(self._context.read(), stopping)) is not grpc.aio.EOF:
-                arrivals.append(time.perf_counter())
-                yield self._parse(data)
+        async def receive() -> Any:
+            await self._gate.backlog.room()
+            return await self._context.read()
+
+        async def read() -> Message | None:
+            if (parsed := self._parse(await unless_stopping(receive(), stopping))) is None:
+                return None
+            times.append(time.perf_counter())
+            latest_arrival.set(parsed[1])
+            return parsed[0]
 
         with self._gate.stream() as stopping:
-            async with aclosing(self._method.act(requests(stopping))) as responses:
+            async with aclosing(self._method.act(_Requests(read))) as responses:
                 async for response in responses:
-                    self._metrics.succeeded(self._method.name, time.perf_counter() - arrivals.popleft())
+                    self._metrics.succeeded(self._method.name, time.perf_counter() - times.popleft())
                     await self._write(response)
+
+
+class _Requests(AsyncIterator[Message]):
+    """Not a generator, whose frame would keep an idle stream's last request in memory."""
+
+    def __init__(self, read: Callable[[], Awaitable[Message | None]]) -> None:
+        self._read = read
+
+    async def __anext__(self) -> Message:
+        if (request := await self._read()) is None:
+            raise StopAsyncIteration
+        return request
+
+
+async def _unless_stalled(transfer: Awaitable[Any]) -> Any:
+    try:
+        async with asyncio.timeout(limits.STALL_SECONDS):
+            return await transfer
+    except TimeoutError:
+        raise DeadlineExceeded(f"the call stalled: the limit for one message is {limits.STALL_SECONDS} s") from None
 
 
 def _proof(context: Context, access: Access) -> Proof:

@@ -12,7 +12,7 @@ from pathlib import Path
 import prometheus_client
 
 from voronoid.warm_up import warm_up
-from voronoid_service import grpc_server, http_server
+from voronoid_service import grpc_server, http_server, parsing
 from voronoid_service.addresses import Address
 from voronoid_service.gate import Gate
 from voronoid_service.health import SERVING, Health
@@ -69,7 +69,7 @@ def _keep_freed_memory() -> None:
 
 
 async def _serve(options: Options, database: Database | None, announce: Announce) -> None:
-    gate, refusals, security, tls = Gate(options.max_streams), Refusals(), options.security, options.security.tls
+    gate, refusals, security, tls = Gate(options.max_streams, 2**30), Refusals(), options.security, options.security.tls
     if security.has_files:  # otherwise the server should end with its terminal
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, security.reload)
     metrics = _new_metrics(gate)
@@ -86,6 +86,7 @@ async def _serve(options: Options, database: Database | None, announce: Announce
         addresses = {"grpc": str(listen), "http": str(http)}
         log.info("loading the kernels; the first start on a machine compiles them", extra=addresses)
         await asyncio.to_thread(warm_up)
+        await asyncio.to_thread(parsing.warm_up)
         await registry.load()
         stop = _stop_event()
         gate.ready.set()

@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 
 from voronoid import InvalidInput
 from voronoid.errors import quoted
-from voronoid_proto.limits import MAX_BATCH_ROWS, MAX_BATCHES
+from voronoid_proto.limits import MAX_BATCH_ROWS, MAX_BATCHES, MAX_PLAIN_ROWS
 from voronoid_proto.v1 import vectors_pb2 as pb
-from voronoid_service.batches import Batches, Request, is_brief
+from voronoid_service.backlog import latest_arrival
+from voronoid_service.batches import Batches, Request, count_rows, is_brief
 from voronoid_service.keeper import Commit
 from voronoid_service.registry import Registry
 from voronoid_service.served import Served
@@ -79,10 +80,14 @@ class Stream:
     def _submit(self, requests: Sequence[Request]) -> asyncio.Future[_Taken]:
         if not 0 < len(requests) <= MAX_BATCHES:
             raise InvalidInput(f"a message has {len(requests):,} batches; it must have 1 to {MAX_BATCHES:,}")
-        if (rows := sum(request.vectors.rows for request in requests)) > MAX_BATCH_ROWS:
-            raise InvalidInput(f"a message has more rows than the limit of {MAX_BATCH_ROWS:,}")
         served = self._served = self._served or self._registry.get(requests[0].model)
+        if (rows := count_rows(served, requests)) > MAX_BATCH_ROWS:
+            raise InvalidInput(f"a message has more rows than the limit of {MAX_BATCH_ROWS:,}")
+        if rows > MAX_PLAIN_ROWS and any(request.vectors.values for request in requests):
+            raise InvalidInput(f"a message with values has more rows than the limit of {MAX_PLAIN_ROWS:,}")
         job = served.submit(lambda: self._take_all(served, requests), brief=is_brief(served, requests))
+        if arrival := latest_arrival.get():
+            arrival.count_until(job)
         weight = rows + _ROWS_A_MESSAGE + _ROWS_A_BATCH * len(requests)
         self._unsent_rows += weight
         self._jobs.put_nowait((job, weight))

@@ -26,7 +26,7 @@ SERVICE = pb.DESCRIPTOR.services_by_name["ModelService"]
 
 @asynccontextmanager
 async def serving(**methods):
-    shared = Shared(Gate(1), RequestMetrics(CollectorRegistry()), Access({}), Refusals())
+    shared = Shared(Gate(1, 2**20), RequestMetrics(CollectorRegistry()), Access({}), Refusals())
     shared.gate.ready.set()
     server = grpc.aio.server(handlers=[bind(SERVICE, Mock(**methods), shared)])
     port = server.add_insecure_port("127.0.0.1:0")
