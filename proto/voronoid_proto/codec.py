@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from voronoid import Answers, InvalidInput, Status
 from voronoid.labels import NO_LABEL, LabelColumn
 from voronoid.results import Neurons
-from voronoid_proto.limits import MAX_BATCH_ROWS
+from voronoid_proto.limits import MAX_BATCH_ROWS, MAX_PLAIN_ROWS
 from voronoid_proto.v1 import common_pb2, models_pb2, vectors_pb2
 
 _ANSWER_TYPES = {
@@ -43,7 +43,31 @@ def put_vectors(message: common_pb2.Vectors, x: NDArray[np.float32]) -> None:
     message.data = _pack(x, "<f4")
 
 
-def read_vectors(message: common_pb2.Vectors, name: str = "vectors") -> NDArray[np.float32]:
+def count_rows(message: common_pb2.Vectors, model_dim: int) -> int:
+    """How many rows `read_vectors` will give, unless it refuses them. This reads none."""
+    return message.rows or len(message.values) // (message.dim or model_dim)
+
+
+def _read_values(message: common_pb2.Vectors, name: str, model_dim: int) -> NDArray[np.float32]:
+    if message.data:
+        raise InvalidInput(f"{name} has both data and values; send one of them")
+    count = len(message.values)
+    dim = message.dim or (count // message.rows if message.rows else model_dim)
+    if not (dim or message.rows):
+        raise InvalidInput(f"{name} has values, but no rows or dim to give them a shape")
+    rows = count_rows(message, dim)
+    if rows * dim != count:
+        shape = f"{rows:,} rows" if message.rows else "whole rows"
+        width = f"dim {dim}" if message.dim or not message.rows else "equal width"
+        raise InvalidInput(f"{name}.values has {count:,} numbers, which do not make {shape} of {width}")
+    if rows > MAX_PLAIN_ROWS:
+        raise InvalidInput(f"{name}.values has {rows:,} rows; the limit is {MAX_PLAIN_ROWS:,}, so send more as data")
+    return np.asarray(message.values, np.float32).reshape(rows, dim)
+
+
+def read_vectors(message: common_pb2.Vectors, name: str = "vectors", model_dim: int = 0) -> NDArray[np.float32]:
+    if message.values:
+        return _read_values(message, name, model_dim)
     rows, dim = message.rows, message.dim
     if rows > MAX_BATCH_ROWS:
         raise InvalidInput(f"{name} has {rows:,} rows; the limit for one message is {MAX_BATCH_ROWS:,}")
@@ -76,6 +100,15 @@ def put_answers(message: vectors_pb2.Answers, answers: Answers) -> None:
     for name, dtype in _ANSWER_TYPES.items():
         setattr(message, name, _pack(getattr(answers, name), dtype))
     put_labels(message.label, answers.coded_label.compact())
+
+
+def put_plain_answers(message: vectors_pb2.PlainAnswers, answers: Answers) -> None:
+    for name in _ANSWER_TYPES:
+        getattr(message, name).extend(getattr(answers, name).tolist())
+    column = answers.coded_label.compact()
+    kind = "text" if isinstance(column.table[0], str) else "number"
+    table = [common_pb2.Label(**{kind: label}) for label in column.table]
+    message.label.extend(map(table.__getitem__, column.codes.tolist()))
 
 
 def _join(parts: list[Any], name: str, dtype: str) -> NDArray[Any]:

@@ -23,18 +23,23 @@ def _observes(request: Request) -> bool:
     return request.observe or not request.HasField("observe")
 
 
+def count_rows(served: Served, requests: Sequence[Request]) -> int:
+    dim = served.info.settings.dim
+    return sum([codec.count_rows(request.vectors, dim) for request in requests])
+
+
 def is_brief(served: Served, requests: Sequence[Request]) -> bool:
-    rows = sum(request.vectors.rows for request in requests)
+    rows = count_rows(served, requests)
     if max(rows, len(requests)) > cost.BRIEF_ROWS:
         return False
     learn = isinstance(requests[0], pb.LearnRequest)
     return cost.is_brief(served, rows, learn=learn, observe=any(map(_observes, requests)))
 
 
-def vectors_of(request: Request | pb.EvaluateRequest) -> NDArray[np.float32]:
+def vectors_of(request: Request | pb.EvaluateRequest, model_dim: int) -> NDArray[np.float32]:
     if not request.HasField("vectors"):
         raise InvalidInput("the request has no vectors")
-    return codec.read_vectors(request.vectors)
+    return codec.read_vectors(request.vectors, model_dim=model_dim)
 
 
 def labels_of(request: pb.LearnRequest | pb.FeedbackRequest | pb.EvaluateRequest, rows: int) -> LabelColumn | None:
@@ -48,7 +53,8 @@ class Batches:
     def answer(self, served: Served, request: Request, response: Response) -> None:
         if self._replay(served, request, response):
             return
-        x, ids, observe, changes = vectors_of(request), request.ids[:] or None, _observes(request), False
+        x = vectors_of(request, served.info.settings.dim)
+        ids, observe, changes = request.ids[:] or None, _observes(request), False
         learn = isinstance(request, pb.LearnRequest)
         if response.repeated:
             answers = served.model.classify(x, observe=False)
@@ -59,7 +65,10 @@ class Batches:
             changes = observe or not served.info.frozen or served.model.info().labels > served.info.labels
         else:
             answers, changes = served.model.classify(x, ids=ids, observe=observe), observe
-        codec.put_answers(response.answers, answers)
+        if request.vectors.values:
+            codec.put_plain_answers(response.plain_answers, answers)
+        else:
+            codec.put_answers(response.answers, answers)
         self._finish(served, request, response, changes and len(x) > 0, promised=learn)
 
     def take_feedback(self, served: Served, request: pb.FeedbackRequest, response: pb.FeedbackResponse) -> None:

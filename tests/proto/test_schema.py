@@ -33,6 +33,7 @@ CHILDREN = ("message_type", "nested_type", "field", "oneof_decl", "enum_type", "
         (voronoid.Settings, models_pb2.Settings, set()),
         (voronoid.ModelInfo, models_pb2.ModelInfo, {"name", "revision"}),
         (voronoid.Answers, vectors_pb2.Answers, {"rows", "label", "coded_label", "repeated"}),
+        (voronoid.Answers, vectors_pb2.PlainAnswers, {"label", "coded_label", "repeated"}),
         (voronoid.Evaluation, vectors_pb2.Evaluation, set()),
         (voronoid.Candidate, monitoring_pb2.Candidate, set()),
         (voronoid.Drift, monitoring_pb2.Drift, set()),

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1evoronoid_proto/v1/common.proto\x12\x0bvoronoid.v1\"2\n\x07Vectors\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\"2\n\x05Label\x12\x0e\n\x04text\x18\x01 \x01(\tH\x00\x12\x10\n\x06number\x18\x02 \x01(\x12H\x00\x42\x07\n\x05value\"7\n\x06Labels\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x12\x12\r\n\x05\x63odes\x18\x03 \x01(\x0c\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1evoronoid_proto/v1/common.proto\x12\x0bvoronoid.v1\"B\n\x07Vectors\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0b\n\x03\x64im\x18\x02 \x01(\r\x12\x0c\n\x04\x64\x61ta\x18\x03 \x01(\x0c\x12\x0e\n\x06values\x18\x04 \x03(\x02\"2\n\x05Label\x12\x0e\n\x04text\x18\x01 \x01(\tH\x00\x12\x10\n\x06number\x18\x02 \x01(\x12H\x00\x42\x07\n\x05value\"7\n\x06Labels\x12\r\n\x05texts\x18\x01 \x03(\t\x12\x0f\n\x07numbers\x18\x02 \x03(\x12\x12\r\n\x05\x63odes\x18\x03 \x01(\x0c\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,9 +32,9 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'voronoid_proto.v1.common_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_VECTORS']._serialized_start=47
-  _globals['_VECTORS']._serialized_end=97
-  _globals['_LABEL']._serialized_start=99
-  _globals['_LABEL']._serialized_end=149
-  _globals['_LABELS']._serialized_start=151
-  _globals['_LABELS']._serialized_end=206
+  _globals['_VECTORS']._serialized_end=113
+  _globals['_LABEL']._serialized_start=115
+  _globals['_LABEL']._serialized_end=165
+  _globals['_LABELS']._serialized_start=167
+  _globals['_LABELS']._serialized_end=222
 # @@protoc_insertion_point(module_scope)

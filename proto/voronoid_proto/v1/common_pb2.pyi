@@ -5,6 +5,7 @@ Types that the services of voronoid.v1 share.
 
 Conventions of the whole package:
 - Arrays travel as packed little-endian bytes, so that neither end does work per number.
+  A caller that writes JSON may send vectors as plain numbers instead, and is answered in kind.
 - Time inside a model is a count of vectors. Only events have a clock time too.
 - A `revision` counts the changes to one model: 1 at creation, and one more for each call or
   batch that changes anything, monitoring included. It orders the replies of different callers.
@@ -41,13 +42,14 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Vectors(_message.Message):
-    """Rows of equal width."""
+    """Rows of equal width, in either `data` or `values`. Replies always use `data`."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
     ROWS_FIELD_NUMBER: _builtins.int
     DIM_FIELD_NUMBER: _builtins.int
     DATA_FIELD_NUMBER: _builtins.int
+    VALUES_FIELD_NUMBER: _builtins.int
     rows: _builtins.int
     """How many rows there are. A batch has at most 1,048,576; send more as several batches."""
     dim: _builtins.int
@@ -57,16 +59,23 @@ class Vectors(_message.Message):
     the model has `allow_missing`: then it marks a missing value, though never in weights. A row
     needs at least one value, and under the cosine metric one that is not zero.
     """
+    @_builtins.property
+    def values(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """The same as plain numbers, row by row, for at most 65,536 rows in a message. `rows` and `dim` may
+        then be left out: either follows from the other, and without both the width is the model's.
+        """
+
     def __init__(
         self,
         *,
         rows: _builtins.int = ...,
         dim: _builtins.int = ...,
         data: _builtins.bytes = ...,
+        values: _abc.Iterable[_builtins.float] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "dim", b"dim", "rows", b"rows"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["data", b"data", "dim", b"dim", "rows", b"rows", "values", b"values"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

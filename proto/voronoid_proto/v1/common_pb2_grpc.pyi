@@ -5,6 +5,7 @@ Types that the services of voronoid.v1 share.
 
 Conventions of the whole package:
 - Arrays travel as packed little-endian bytes, so that neither end does work per number.
+  A caller that writes JSON may send vectors as plain numbers instead, and is answered in kind.
 - Time inside a model is a count of vectors. Only events have a clock time too.
 - A `revision` counts the changes to one model: 1 at creation, and one more for each call or
   batch that changes anything, monitoring included. It orders the replies of different callers.

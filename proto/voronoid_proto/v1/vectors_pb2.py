@@ -25,47 +25,49 @@ _sym_db = _symbol_database.Default()
 from voronoid_proto.v1 import common_pb2 as voronoid__proto_dot_v1_dot_common__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fvoronoid_proto/v1/vectors.proto\x12\x0bvoronoid.v1\x1a\x1evoronoid_proto/v1/common.proto\"C\n\tRequestId\x12\x0e\n\x06writer\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x14\n\x0c\x61\x63knowledged\x18\x03 \x01(\x04\"\xa2\x01\n\x0f\x43lassifyRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12\x0b\n\x03ids\x18\x03 \x03(\t\x12\x14\n\x07observe\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12*\n\nrequest_id\x18\x05 \x01(\x0b\x32\x16.voronoid.v1.RequestIdB\n\n\x08_observe\"\x89\x01\n\x10\x43lassifyResponse\x12%\n\x07\x61nswers\x18\x01 \x01(\x0b\x32\x14.voronoid.v1.Answers\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12*\n\nrequest_id\x18\x03 \x01(\x0b\x32\x16.voronoid.v1.RequestId\x12\x10\n\x08repeated\x18\x04 \x01(\x08\"\xc4\x01\n\x0cLearnRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12\x0b\n\x03ids\x18\x03 \x03(\t\x12\x14\n\x07observe\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12*\n\nrequest_id\x18\x05 \x01(\x0b\x32\x16.voronoid.v1.RequestId\x12#\n\x06labels\x18\x06 \x01(\x0b\x32\x13.voronoid.v1.LabelsB\n\n\x08_observe\"\x86\x01\n\rLearnResponse\x12%\n\x07\x61nswers\x18\x01 \x01(\x0b\x32\x14.voronoid.v1.Answers\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12*\n\nrequest_id\x18\x03 \x01(\x0b\x32\x16.voronoid.v1.RequestId\x12\x10\n\x08repeated\x18\x04 \x01(\x08\"F\n\x15\x43lassifyStreamRequest\x12-\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1c.voronoid.v1.ClassifyRequest\"H\n\x16\x43lassifyStreamResponse\x12.\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1d.voronoid.v1.ClassifyResponse\"@\n\x12LearnStreamRequest\x12*\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x19.voronoid.v1.LearnRequest\"B\n\x13LearnStreamResponse\x12+\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1a.voronoid.v1.LearnResponse\"\xa6\x01\n\x07\x41nswers\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0e\n\x06winner\x18\x02 \x01(\x0c\x12\x11\n\trunner_up\x18\x03 \x01(\x0c\x12\x12\n\nactivation\x18\x04 \x01(\x0c\x12\x0f\n\x07novelty\x18\x05 \x01(\x0c\x12\r\n\x05novel\x18\x06 \x01(\x0c\x12\"\n\x05label\x18\x07 \x01(\x0b\x32\x13.voronoid.v1.Labels\x12\x12\n\nconfidence\x18\x08 \x01(\x0c\"~\n\x0f\x46\x65\x65\x64\x62\x61\x63kRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12#\n\x06labels\x18\x03 \x01(\x0b\x32\x13.voronoid.v1.Labels\x12*\n\nrequest_id\x18\x04 \x01(\x0b\x32\x16.voronoid.v1.RequestId\"\x91\x01\n\x10\x46\x65\x65\x64\x62\x61\x63kResponse\x12-\n\x08statuses\x18\x01 \x03(\x0e\x32\x1b.voronoid.v1.FeedbackStatus\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12*\n\nrequest_id\x18\x03 \x01(\x0b\x32\x16.voronoid.v1.RequestId\x12\x10\n\x08repeated\x18\x04 \x01(\x08\"l\n\x0f\x45valuateRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12#\n\x06labels\x18\x03 \x01(\x0b\x32\x13.voronoid.v1.Labels\"Q\n\x10\x45valuateResponse\x12+\n\nevaluation\x18\x01 \x01(\x0b\x32\x17.voronoid.v1.Evaluation\x12\x10\n\x08revision\x18\x02 \x01(\x04\"\xba\x02\n\nEvaluation\x12\x0c\n\x04rows\x18\x01 \x01(\x03\x12\x17\n\nmean_error\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\rlargest_error\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x11topographic_error\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\x31\n\x08outcomes\x18\x05 \x03(\x0b\x32\x1f.voronoid.v1.Evaluation.Outcome\x1a_\n\x07Outcome\x12!\n\x05truth\x18\x01 \x01(\x0b\x32\x12.voronoid.v1.Label\x12\"\n\x06\x61nswer\x18\x02 \x01(\x0b\x32\x12.voronoid.v1.Label\x12\r\n\x05\x63ount\x18\x03 \x01(\x03\x42\r\n\x0b_mean_errorB\x10\n\x0e_largest_errorB\x14\n\x12_topographic_error*\xe1\x01\n\x0e\x46\x65\x65\x64\x62\x61\x63kStatus\x12\x1f\n\x1b\x46\x45\x45\x44\x42\x41\x43K_STATUS_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x46\x45\x45\x44\x42\x41\x43K_STATUS_LEARNED\x10\x01\x12\x1d\n\x19\x46\x45\x45\x44\x42\x41\x43K_STATUS_CORRECTED\x10\x02\x12\x1c\n\x18\x46\x45\x45\x44\x42\x41\x43K_STATUS_REPEATED\x10\x03\x12\x1b\n\x17\x46\x45\x45\x44\x42\x41\x43K_STATUS_UNKNOWN\x10\x04\x12\x1b\n\x17\x46\x45\x45\x44\x42\x41\x43K_STATUS_EXPIRED\x10\x05\x12\x1a\n\x16\x46\x45\x45\x44\x42\x41\x43K_STATUS_FROZEN\x10\x06\x32\xdf\x03\n\rVectorService\x12G\n\x08\x43lassify\x12\x1c.voronoid.v1.ClassifyRequest\x1a\x1d.voronoid.v1.ClassifyResponse\x12>\n\x05Learn\x12\x19.voronoid.v1.LearnRequest\x1a\x1a.voronoid.v1.LearnResponse\x12]\n\x0e\x43lassifyStream\x12\".voronoid.v1.ClassifyStreamRequest\x1a#.voronoid.v1.ClassifyStreamResponse(\x01\x30\x01\x12T\n\x0bLearnStream\x12\x1f.voronoid.v1.LearnStreamRequest\x1a .voronoid.v1.LearnStreamResponse(\x01\x30\x01\x12G\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x1c.voronoid.v1.FeedbackRequest\x1a\x1d.voronoid.v1.FeedbackResponse\x12G\n\x08\x45valuate\x12\x1c.voronoid.v1.EvaluateRequest\x1a\x1d.voronoid.v1.EvaluateResponseb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1fvoronoid_proto/v1/vectors.proto\x12\x0bvoronoid.v1\x1a\x1evoronoid_proto/v1/common.proto\"C\n\tRequestId\x12\x0e\n\x06writer\x18\x01 \x01(\t\x12\x10\n\x08sequence\x18\x02 \x01(\x04\x12\x14\n\x0c\x61\x63knowledged\x18\x03 \x01(\x04\"\xa2\x01\n\x0f\x43lassifyRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12\x0b\n\x03ids\x18\x03 \x03(\t\x12\x14\n\x07observe\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12*\n\nrequest_id\x18\x05 \x01(\x0b\x32\x16.voronoid.v1.RequestIdB\n\n\x08_observe\"\xbb\x01\n\x10\x43lassifyResponse\x12%\n\x07\x61nswers\x18\x01 \x01(\x0b\x32\x14.voronoid.v1.Answers\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12*\n\nrequest_id\x18\x03 \x01(\x0b\x32\x16.voronoid.v1.RequestId\x12\x10\n\x08repeated\x18\x04 \x01(\x08\x12\x30\n\rplain_answers\x18\x05 \x01(\x0b\x32\x19.voronoid.v1.PlainAnswers\"\xc4\x01\n\x0cLearnRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12\x0b\n\x03ids\x18\x03 \x03(\t\x12\x14\n\x07observe\x18\x04 \x01(\x08H\x00\x88\x01\x01\x12*\n\nrequest_id\x18\x05 \x01(\x0b\x32\x16.voronoid.v1.RequestId\x12#\n\x06labels\x18\x06 \x01(\x0b\x32\x13.voronoid.v1.LabelsB\n\n\x08_observe\"\xb8\x01\n\rLearnResponse\x12%\n\x07\x61nswers\x18\x01 \x01(\x0b\x32\x14.voronoid.v1.Answers\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12*\n\nrequest_id\x18\x03 \x01(\x0b\x32\x16.voronoid.v1.RequestId\x12\x10\n\x08repeated\x18\x04 \x01(\x08\x12\x30\n\rplain_answers\x18\x05 \x01(\x0b\x32\x19.voronoid.v1.PlainAnswers\"F\n\x15\x43lassifyStreamRequest\x12-\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1c.voronoid.v1.ClassifyRequest\"H\n\x16\x43lassifyStreamResponse\x12.\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1d.voronoid.v1.ClassifyResponse\"@\n\x12LearnStreamRequest\x12*\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x19.voronoid.v1.LearnRequest\"B\n\x13LearnStreamResponse\x12+\n\x07\x62\x61tches\x18\x01 \x03(\x0b\x32\x1a.voronoid.v1.LearnResponse\"\xa6\x01\n\x07\x41nswers\x12\x0c\n\x04rows\x18\x01 \x01(\r\x12\x0e\n\x06winner\x18\x02 \x01(\x0c\x12\x11\n\trunner_up\x18\x03 \x01(\x0c\x12\x12\n\nactivation\x18\x04 \x01(\x0c\x12\x0f\n\x07novelty\x18\x05 \x01(\x0c\x12\r\n\x05novel\x18\x06 \x01(\x0c\x12\"\n\x05label\x18\x07 \x01(\x0b\x32\x13.voronoid.v1.Labels\x12\x12\n\nconfidence\x18\x08 \x01(\x0c\"\x9c\x01\n\x0cPlainAnswers\x12\x0e\n\x06winner\x18\x01 \x03(\x03\x12\x11\n\trunner_up\x18\x02 \x03(\x03\x12\x12\n\nactivation\x18\x03 \x03(\x02\x12\x0f\n\x07novelty\x18\x04 \x03(\x02\x12\r\n\x05novel\x18\x05 \x03(\x08\x12!\n\x05label\x18\x06 \x03(\x0b\x32\x12.voronoid.v1.Label\x12\x12\n\nconfidence\x18\x07 \x03(\x02\"~\n\x0f\x46\x65\x65\x64\x62\x61\x63kRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12\x0b\n\x03ids\x18\x02 \x03(\t\x12#\n\x06labels\x18\x03 \x01(\x0b\x32\x13.voronoid.v1.Labels\x12*\n\nrequest_id\x18\x04 \x01(\x0b\x32\x16.voronoid.v1.RequestId\"\x91\x01\n\x10\x46\x65\x65\x64\x62\x61\x63kResponse\x12-\n\x08statuses\x18\x01 \x03(\x0e\x32\x1b.voronoid.v1.FeedbackStatus\x12\x10\n\x08revision\x18\x02 \x01(\x04\x12*\n\nrequest_id\x18\x03 \x01(\x0b\x32\x16.voronoid.v1.RequestId\x12\x10\n\x08repeated\x18\x04 \x01(\x08\"l\n\x0f\x45valuateRequest\x12\r\n\x05model\x18\x01 \x01(\t\x12%\n\x07vectors\x18\x02 \x01(\x0b\x32\x14.voronoid.v1.Vectors\x12#\n\x06labels\x18\x03 \x01(\x0b\x32\x13.voronoid.v1.Labels\"Q\n\x10\x45valuateResponse\x12+\n\nevaluation\x18\x01 \x01(\x0b\x32\x17.voronoid.v1.Evaluation\x12\x10\n\x08revision\x18\x02 \x01(\x04\"\xba\x02\n\nEvaluation\x12\x0c\n\x04rows\x18\x01 \x01(\x03\x12\x17\n\nmean_error\x18\x02 \x01(\x01H\x00\x88\x01\x01\x12\x1a\n\rlargest_error\x18\x03 \x01(\x01H\x01\x88\x01\x01\x12\x1e\n\x11topographic_error\x18\x04 \x01(\x01H\x02\x88\x01\x01\x12\x31\n\x08outcomes\x18\x05 \x03(\x0b\x32\x1f.voronoid.v1.Evaluation.Outcome\x1a_\n\x07Outcome\x12!\n\x05truth\x18\x01 \x01(\x0b\x32\x12.voronoid.v1.Label\x12\"\n\x06\x61nswer\x18\x02 \x01(\x0b\x32\x12.voronoid.v1.Label\x12\r\n\x05\x63ount\x18\x03 \x01(\x03\x42\r\n\x0b_mean_errorB\x10\n\x0e_largest_errorB\x14\n\x12_topographic_error*\xe1\x01\n\x0e\x46\x65\x65\x64\x62\x61\x63kStatus\x12\x1f\n\x1b\x46\x45\x45\x44\x42\x41\x43K_STATUS_UNSPECIFIED\x10\x00\x12\x1b\n\x17\x46\x45\x45\x44\x42\x41\x43K_STATUS_LEARNED\x10\x01\x12\x1d\n\x19\x46\x45\x45\x44\x42\x41\x43K_STATUS_CORRECTED\x10\x02\x12\x1c\n\x18\x46\x45\x45\x44\x42\x41\x43K_STATUS_REPEATED\x10\x03\x12\x1b\n\x17\x46\x45\x45\x44\x42\x41\x43K_STATUS_UNKNOWN\x10\x04\x12\x1b\n\x17\x46\x45\x45\x44\x42\x41\x43K_STATUS_EXPIRED\x10\x05\x12\x1a\n\x16\x46\x45\x45\x44\x42\x41\x43K_STATUS_FROZEN\x10\x06\x32\xdf\x03\n\rVectorService\x12G\n\x08\x43lassify\x12\x1c.voronoid.v1.ClassifyRequest\x1a\x1d.voronoid.v1.ClassifyResponse\x12>\n\x05Learn\x12\x19.voronoid.v1.LearnRequest\x1a\x1a.voronoid.v1.LearnResponse\x12]\n\x0e\x43lassifyStream\x12\".voronoid.v1.ClassifyStreamRequest\x1a#.voronoid.v1.ClassifyStreamResponse(\x01\x30\x01\x12T\n\x0bLearnStream\x12\x1f.voronoid.v1.LearnStreamRequest\x1a .voronoid.v1.LearnStreamResponse(\x01\x30\x01\x12G\n\x08\x46\x65\x65\x64\x62\x61\x63k\x12\x1c.voronoid.v1.FeedbackRequest\x1a\x1d.voronoid.v1.FeedbackResponse\x12G\n\x08\x45valuate\x12\x1c.voronoid.v1.EvaluateRequest\x1a\x1d.voronoid.v1.EvaluateResponseb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
 _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'voronoid_proto.v1.vectors_pb2', _globals)
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
-  _globals['_FEEDBACKSTATUS']._serialized_start=2026
-  _globals['_FEEDBACKSTATUS']._serialized_end=2251
+  _globals['_FEEDBACKSTATUS']._serialized_start=2285
+  _globals['_FEEDBACKSTATUS']._serialized_end=2510
   _globals['_REQUESTID']._serialized_start=80
   _globals['_REQUESTID']._serialized_end=147
   _globals['_CLASSIFYREQUEST']._serialized_start=150
   _globals['_CLASSIFYREQUEST']._serialized_end=312
   _globals['_CLASSIFYRESPONSE']._serialized_start=315
-  _globals['_CLASSIFYRESPONSE']._serialized_end=452
-  _globals['_LEARNREQUEST']._serialized_start=455
-  _globals['_LEARNREQUEST']._serialized_end=651
-  _globals['_LEARNRESPONSE']._serialized_start=654
-  _globals['_LEARNRESPONSE']._serialized_end=788
-  _globals['_CLASSIFYSTREAMREQUEST']._serialized_start=790
-  _globals['_CLASSIFYSTREAMREQUEST']._serialized_end=860
-  _globals['_CLASSIFYSTREAMRESPONSE']._serialized_start=862
-  _globals['_CLASSIFYSTREAMRESPONSE']._serialized_end=934
-  _globals['_LEARNSTREAMREQUEST']._serialized_start=936
-  _globals['_LEARNSTREAMREQUEST']._serialized_end=1000
-  _globals['_LEARNSTREAMRESPONSE']._serialized_start=1002
-  _globals['_LEARNSTREAMRESPONSE']._serialized_end=1068
-  _globals['_ANSWERS']._serialized_start=1071
-  _globals['_ANSWERS']._serialized_end=1237
-  _globals['_FEEDBACKREQUEST']._serialized_start=1239
-  _globals['_FEEDBACKREQUEST']._serialized_end=1365
-  _globals['_FEEDBACKRESPONSE']._serialized_start=1368
-  _globals['_FEEDBACKRESPONSE']._serialized_end=1513
-  _globals['_EVALUATEREQUEST']._serialized_start=1515
-  _globals['_EVALUATEREQUEST']._serialized_end=1623
-  _globals['_EVALUATERESPONSE']._serialized_start=1625
-  _globals['_EVALUATERESPONSE']._serialized_end=1706
-  _globals['_EVALUATION']._serialized_start=1709
-  _globals['_EVALUATION']._serialized_end=2023
-  _globals['_EVALUATION_OUTCOME']._serialized_start=1873
-  _globals['_EVALUATION_OUTCOME']._serialized_end=1968
-  _globals['_VECTORSERVICE']._serialized_start=2254
-  _globals['_VECTORSERVICE']._serialized_end=2733
+  _globals['_CLASSIFYRESPONSE']._serialized_end=502
+  _globals['_LEARNREQUEST']._serialized_start=505
+  _globals['_LEARNREQUEST']._serialized_end=701
+  _globals['_LEARNRESPONSE']._serialized_start=704
+  _globals['_LEARNRESPONSE']._serialized_end=888
+  _globals['_CLASSIFYSTREAMREQUEST']._serialized_start=890
+  _globals['_CLASSIFYSTREAMREQUEST']._serialized_end=960
+  _globals['_CLASSIFYSTREAMRESPONSE']._serialized_start=962
+  _globals['_CLASSIFYSTREAMRESPONSE']._serialized_end=1034
+  _globals['_LEARNSTREAMREQUEST']._serialized_start=1036
+  _globals['_LEARNSTREAMREQUEST']._serialized_end=1100
+  _globals['_LEARNSTREAMRESPONSE']._serialized_start=1102
+  _globals['_LEARNSTREAMRESPONSE']._serialized_end=1168
+  _globals['_ANSWERS']._serialized_start=1171
+  _globals['_ANSWERS']._serialized_end=1337
+  _globals['_PLAINANSWERS']._serialized_start=1340
+  _globals['_PLAINANSWERS']._serialized_end=1496
+  _globals['_FEEDBACKREQUEST']._serialized_start=1498
+  _globals['_FEEDBACKREQUEST']._serialized_end=1624
+  _globals['_FEEDBACKRESPONSE']._serialized_start=1627
+  _globals['_FEEDBACKRESPONSE']._serialized_end=1772
+  _globals['_EVALUATEREQUEST']._serialized_start=1774
+  _globals['_EVALUATEREQUEST']._serialized_end=1882
+  _globals['_EVALUATERESPONSE']._serialized_start=1884
+  _globals['_EVALUATERESPONSE']._serialized_end=1965
+  _globals['_EVALUATION']._serialized_start=1968
+  _globals['_EVALUATION']._serialized_end=2282
+  _globals['_EVALUATION_OUTCOME']._serialized_start=2132
+  _globals['_EVALUATION_OUTCOME']._serialized_end=2227
+  _globals['_VECTORSERVICE']._serialized_start=2513
+  _globals['_VECTORSERVICE']._serialized_end=2992
 # @@protoc_insertion_point(module_scope)

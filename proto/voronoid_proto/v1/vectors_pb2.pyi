@@ -156,17 +156,22 @@ class ClassifyResponse(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     REPEATED_FIELD_NUMBER: _builtins.int
+    PLAIN_ANSWERS_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """The model's revision after this batch."""
     repeated: _builtins.bool
     """As in LearnResponse."""
     @_builtins.property
     def answers(self) -> Global___Answers:
-        """One entry a row."""
+        """One entry a row. Unset if the vectors came as `values`."""
 
     @_builtins.property
     def request_id(self) -> Global___RequestId:
         """As in the request."""
+
+    @_builtins.property
+    def plain_answers(self) -> Global___PlainAnswers:
+        """In place of `answers`, if the vectors came as `values`."""
 
     def __init__(
         self,
@@ -175,10 +180,11 @@ class ClassifyResponse(_message.Message):
         revision: _builtins.int = ...,
         request_id: Global___RequestId | None = ...,
         repeated: _builtins.bool = ...,
+        plain_answers: Global___PlainAnswers | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "request_id", b"request_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "plain_answers", b"plain_answers", "request_id", b"request_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "repeated", b"repeated", "request_id", b"request_id", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "plain_answers", b"plain_answers", "repeated", b"repeated", "request_id", b"request_id", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -253,6 +259,7 @@ class LearnResponse(_message.Message):
     REVISION_FIELD_NUMBER: _builtins.int
     REQUEST_ID_FIELD_NUMBER: _builtins.int
     REPEATED_FIELD_NUMBER: _builtins.int
+    PLAIN_ANSWERS_FIELD_NUMBER: _builtins.int
     revision: _builtins.int
     """The model's revision after this batch."""
     repeated: _builtins.bool
@@ -262,11 +269,15 @@ class LearnResponse(_message.Message):
     """
     @_builtins.property
     def answers(self) -> Global___Answers:
-        """One entry a row."""
+        """One entry a row. Unset if the vectors came as `values`."""
 
     @_builtins.property
     def request_id(self) -> Global___RequestId:
         """As in the request."""
+
+    @_builtins.property
+    def plain_answers(self) -> Global___PlainAnswers:
+        """In place of `answers`, if the vectors came as `values`."""
 
     def __init__(
         self,
@@ -275,10 +286,11 @@ class LearnResponse(_message.Message):
         revision: _builtins.int = ...,
         request_id: Global___RequestId | None = ...,
         repeated: _builtins.bool = ...,
+        plain_answers: Global___PlainAnswers | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "request_id", b"request_id"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "plain_answers", b"plain_answers", "request_id", b"request_id"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "repeated", b"repeated", "request_id", b"request_id", "revision", b"revision"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "plain_answers", b"plain_answers", "repeated", b"repeated", "request_id", b"request_id", "revision", b"revision"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -437,6 +449,66 @@ class Answers(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Answers: _TypeAlias = Answers  # noqa: Y015
+
+@_typing.final
+class PlainAnswers(_message.Message):
+    """Answers that can be read as JSON. Each field has one entry a row, and means what it does in Answers."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WINNER_FIELD_NUMBER: _builtins.int
+    RUNNER_UP_FIELD_NUMBER: _builtins.int
+    ACTIVATION_FIELD_NUMBER: _builtins.int
+    NOVELTY_FIELD_NUMBER: _builtins.int
+    NOVEL_FIELD_NUMBER: _builtins.int
+    LABEL_FIELD_NUMBER: _builtins.int
+    CONFIDENCE_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def winner(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """-1 if there is no neuron."""
+
+    @_builtins.property
+    def runner_up(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """-1 if there is none."""
+
+    @_builtins.property
+    def activation(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """NaN without a winner."""
+
+    @_builtins.property
+    def novelty(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """NaN until calibrated."""
+
+    @_builtins.property
+    def novel(self) -> _containers.RepeatedScalarFieldContainer[_builtins.bool]:
+        """Whether the row is flagged."""
+
+    @_builtins.property
+    def label(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Label]:
+        """Empty for a row with no label."""
+
+    @_builtins.property
+    def confidence(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """NaN without a label."""
+
+    def __init__(
+        self,
+        *,
+        winner: _abc.Iterable[_builtins.int] | None = ...,
+        runner_up: _abc.Iterable[_builtins.int] | None = ...,
+        activation: _abc.Iterable[_builtins.float] | None = ...,
+        novelty: _abc.Iterable[_builtins.float] | None = ...,
+        novel: _abc.Iterable[_builtins.bool] | None = ...,
+        label: _abc.Iterable[_common_pb2.Label] | None = ...,
+        confidence: _abc.Iterable[_builtins.float] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["activation", b"activation", "confidence", b"confidence", "label", b"label", "novel", b"novel", "novelty", b"novelty", "runner_up", b"runner_up", "winner", b"winner"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PlainAnswers: _TypeAlias = PlainAnswers  # noqa: Y015
 
 @_typing.final
 class FeedbackRequest(_message.Message):

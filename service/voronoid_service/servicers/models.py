@@ -24,9 +24,11 @@ def _describe(served: Served) -> pb.ModelInfo:
 def _build(request: pb.CreateModelRequest) -> Model:
     keywords = reports.read_keywords(request.settings)
     if request.HasField("weights"):
-        keywords["weights"] = codec.read_vectors(request.weights, "weights")
+        dim = max(request.settings.dim, 0) or len(request.settings.feature_names)
+        keywords["weights"] = codec.read_vectors(request.weights, "weights", dim)
     if request.HasField("weight_labels"):
-        keywords["weight_labels"] = codec.read_labels(request.weight_labels, request.weights.rows, "weight_labels")
+        rows = len(keywords.get("weights", ()))
+        keywords["weight_labels"] = codec.read_labels(request.weight_labels, rows, "weight_labels")
     return Model(keywords.pop("kind", ""), **keywords)
 
 
@@ -72,7 +74,7 @@ class ModelServicer:
 
     async def AddNeuron(self, request: pb.AddNeuronRequest) -> pb.AddNeuronResponse:
         served, label = self._registry.get(request.name), reports.read_label(request.label)
-        weights = codec.read_vectors(request.weights, "weights")
+        weights = codec.read_vectors(request.weights, "weights", served.info.settings.dim)
         done, revision = await served.change(lambda model: model.add_neuron(weights, label))
         return pb.AddNeuronResponse(neuron_id=done.neuron_id, replaced_id=done.replaced_id, revision=revision)
 

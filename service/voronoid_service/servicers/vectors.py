@@ -14,7 +14,7 @@ from voronoid_service.streams import Stream
 
 
 def _evaluate(model: Model, request: pb.EvaluateRequest) -> pb.Evaluation:
-    x = vectors_of(request)
+    x = vectors_of(request, model.info().settings.dim)
     if (labels := labels_of(request, len(x))) is not None:  # a model checks only the coded labels that it keeps
         check_labels(labels, list(dict.fromkeys(labels.labels)))
     return reports.evaluation_message(model.evaluate(x, labels))
