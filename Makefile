@@ -3,7 +3,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 PROTOS := $(wildcard proto/voronoid_proto/v1/*.proto)
 PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto $(PROTOS) \
-	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1)
+	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) \
+	&& $(BIN)/python -m grpc_tools.protoc -Iproto proto/voronoid_proto/inference.proto -o$(1)/voronoid_proto/inference.binpb
 
 .PHONY: demo test test-crash lint format stubs check-stubs bench constraints
 
@@ -33,6 +34,7 @@ check-stubs: .venv/installed
 	rm -rf .venv/stubs && mkdir .venv/stubs
 	$(call PROTOC,.venv/stubs)
 	@diff -r -x '*.proto' -x __init__.py -x __pycache__ .venv/stubs/voronoid_proto/v1 proto/voronoid_proto/v1 \
+		&& cmp .venv/stubs/voronoid_proto/inference.binpb proto/voronoid_proto/inference.binpb \
 		|| { echo 'The generated stubs are stale. Run: make stubs'; exit 1; }
 
 # Peers get the fastest BLAS kernels that the CPU has, whatever the environment pins.
