@@ -57,7 +57,7 @@ class Ahead(Generic[T]):
             yield result.result()
 
     def close(self, wait: bool) -> None:
-        """Without `wait`, the next job may still be read. Another thread that is iterating comes to an end."""
+        """Without `wait`, the next job may still be read. A thread that is iterating ends, or raises."""
         self._pool.shutdown(cancel_futures=True)
         self._room.release()
         self._results.put(None)

@@ -133,7 +133,7 @@ class _Arrow:
         self._types = dict.fromkeys(numbers, pa.float64()) | dict.fromkeys(texts, pa.string())
         self._types |= dict.fromkeys(range(width, cells), pa.string())
         self._spare = range(width, cells)
-        self._parsing = pyarrow.csv.ParseOptions(delimiter=delimiter, newlines_in_values=True)
+        self._parsing = pyarrow.csv.ParseOptions(delimiter=delimiter)
         self._converting = pyarrow.csv.ConvertOptions(
             column_types={str(at): kind for at, kind in self._types.items()},
             include_columns=list(map(str, self._types)),

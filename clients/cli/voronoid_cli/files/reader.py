@@ -1,5 +1,6 @@
 """Rows of vectors from a file of any format, block by block."""
 
+import array
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -152,7 +153,7 @@ class Reader:
                 labels=None if label is None else blaming([label], as_label_column, cells[label], label_type),
                 ids=None if roles.id is None else blaming([roles.id], _as_ids, cells[roles.id]),
                 carried=[blaming([at], as_text, cells[at]) for at in roles.carried],
-                places=block.places,
+                places=block.places if isinstance(block.places, range) else array.array("q", block.places),
                 share_read=share_read,
             )
 
