@@ -2,7 +2,9 @@
 
 import json
 import zipfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -17,6 +19,7 @@ from voronoid.labels import LabelBook, as_labels
 from voronoid.limits import MAX_STATE_BYTES
 from voronoid.pending import Pending
 from voronoid.restoring import restore
+from voronoid.settings import Settings
 from voronoid.state import new_state
 from voronoid.stored import named_arrays
 
@@ -24,6 +27,8 @@ FORMAT = "voronoid-model"
 VERSION = 1
 
 _MEMBER_BYTES = 256  # more than the header of an array
+_PACKINGS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # zipfile unpacks bzip2 and LZMA past the size that is declared
+_TEXTS = ("header", "labels", "example_ids", "pending_ids")
 
 
 def _as_bytes(value: Any) -> NDArray[np.uint8]:
@@ -48,41 +53,66 @@ def write(file: BinaryIO, engine: Engine) -> None:
 
 
 def read(file: BinaryIO, name: str) -> Engine:
+    with opened(file, name) as archive:
+        return build(partial(_array, archive))
+
+
+@contextmanager
+def opened(file: BinaryIO, name: str) -> Iterator[zipfile.ZipFile]:
+    """Whatever goes wrong in the block is blamed on the file."""
     if not file.seekable():
         raise InvalidInput(f"cannot load {name}: the file is not seekable; read it into an io.BytesIO first")
     try:
         with zipfile.ZipFile(file) as archive:
-            return _read_archive(archive)
+            if (size := unpacked_size(archive)) > MAX_STATE_BYTES:
+                raise InvalidInput(f"it unpacks to {size:,} bytes; the limit is {MAX_STATE_BYTES:,}")
+            if any(member.compress_type not in _PACKINGS for member in archive.infolist()):
+                raise InvalidInput("it is damaged, or is compressed with something other than deflate")
+            yield archive
     except InvalidInput as error:
         raise InvalidInput(f"cannot load {name}: {error}") from None
     except Exception as error:  # zipfile, zlib, NumPy and json each have several ways to refuse bad bytes
         raise InvalidInput(f"cannot load {name}: it is damaged, or is not a Voronoid model file") from error
 
 
-def _read_archive(archive: zipfile.ZipFile) -> Engine:
-    size = sum(member.file_size for member in archive.infolist())
-    if size > MAX_STATE_BYTES:
-        raise InvalidInput(f"it unpacks to {size:,} bytes; the limit is {MAX_STATE_BYTES:,}")
+def unpacked_size(archive: zipfile.ZipFile) -> int:
+    return sum(member.file_size for member in archive.infolist())
 
-    def array(name: str) -> NDArray[Any]:
+
+def count_values(archive: zipfile.ZipFile) -> int:
+    """At most so many Python objects come of the JSON in a file. This makes none of them."""
+    count = 0
+    for name in _TEXTS:
         with archive.open(f"{name}.npy") as member:
-            values: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)
-            if member.read(1):  # the checksum is verified only at the end of a member
-                raise InvalidInput(f"{name} is longer than its shape")
-        return values
-
-    return build(array)
+            while text := member.read(2**20):
+                count += sum(map(text.count, b",:[{"))
+    return count
 
 
-def build(array: Callable[[str], NDArray[Any]]) -> Engine:
-    """From stored arrays, which are read by name."""
-    header = json.loads(array("header").tobytes())
+def settings_in(archive: zipfile.ZipFile) -> Settings:
+    return _settings(_array(archive, "header"))
+
+
+def _array(archive: zipfile.ZipFile, name: str) -> NDArray[Any]:
+    with archive.open(f"{name}.npy") as member:
+        values: NDArray[Any] = np.lib.format.read_array(member, allow_pickle=False)
+        if member.read(1):  # the checksum is verified only at the end of a member
+            raise InvalidInput(f"{name} is longer than its shape")
+    return values
+
+
+def _settings(stored: NDArray[Any]) -> Settings:
+    header = json.loads(stored.tobytes())
     if header["format"] != FORMAT:
         raise InvalidInput("it is not a Voronoid model file")
     if header["version"] != VERSION:
         raise InvalidInput(f"it has format version {quoted(header['version'])}, and this release reads {VERSION}")
-    settings = stored_settings(header["settings"])
+    return stored_settings(header["settings"])
 
+
+def build(array: Callable[[str], NDArray[Any]]) -> Engine:
+    """From stored arrays, which are read by name."""
+    settings = _settings(array("header"))
     labels = json.loads(array("labels").tobytes())
     as_labels(labels, len(set(labels) - {None}))
     examples = json.loads(array("example_ids").tobytes())

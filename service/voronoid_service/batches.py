@@ -1,22 +1,27 @@
 """Takes one batch of vectors or labels, in the model's turn, and only once however often it is sent."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
-from voronoid import InvalidInput, Status
+from voronoid import InvalidInput, Status, footprint
 from voronoid.feedback import statuses_of_repeat
 from voronoid.labels import LabelColumn
 from voronoid_proto import codec
 from voronoid_proto.limits import MAX_BATCH_ROWS, MAX_NAME_LENGTH
 from voronoid_proto.v1 import vectors_pb2 as pb
 from voronoid_service import cost
+from voronoid_service.memory import Memory
 from voronoid_service.replies import Replies
 from voronoid_service.served import Served
 
 Request = pb.ClassifyRequest | pb.LearnRequest
 Response = pb.ClassifyResponse | pb.LearnResponse
+
+ROW_BYTES = 160
+"""What a row needs while it is answered, beyond its vector."""
 
 
 def _observes(request: Request) -> bool:
@@ -28,9 +33,16 @@ def count_rows(served: Served, requests: Sequence[Request]) -> int:
     return sum([codec.count_rows(request.vectors, dim) for request in requests])
 
 
+def has_short_lists(requests: Sequence[Request | pb.FeedbackRequest]) -> bool:
+    """Ids and label tables cost Python work for each entry, however few rows they come with."""
+    tables = [request.labels for request in requests if not isinstance(request, pb.ClassifyRequest)]
+    ids = sum([len(request.ids) for request in requests])
+    return ids + sum([len(table.texts) + len(table.numbers) for table in tables]) <= cost.BRIEF_ENTRIES
+
+
 def is_brief(served: Served, requests: Sequence[Request]) -> bool:
     rows = count_rows(served, requests)
-    if max(rows, len(requests)) > cost.BRIEF_ROWS:
+    if max(rows, len(requests)) > cost.BRIEF_ROWS or not has_short_lists(requests):
         return False
     learn = isinstance(requests[0], pb.LearnRequest)
     return cost.is_brief(served, rows, learn=learn, observe=any(map(_observes, requests)))
@@ -47,7 +59,8 @@ def labels_of(request: pb.LearnRequest | pb.FeedbackRequest | pb.EvaluateRequest
 
 
 class Batches:
-    def __init__(self) -> None:
+    def __init__(self, memory: Memory) -> None:
+        self._memory = memory
         self._replies = Replies()
 
     def answer(self, served: Served, request: Request, response: Response) -> None:
@@ -56,15 +69,20 @@ class Batches:
         x = vectors_of(request, served.info.settings.dim)
         ids, observe, changes = request.ids[:] or None, _observes(request), False
         learn = isinstance(request, pb.LearnRequest)
+        claim = partial(self._memory.claim, "the batch", passing=ROW_BYTES * len(x))
         if response.repeated:
-            answers = served.model.classify(x, observe=False)
+            with claim():
+                answers = served.model.classify(x, observe=False)
         elif isinstance(request, pb.LearnRequest):
             served.check_writable()
-            answers = served.model.learn(x, labels_of(request, len(x)), ids=ids, observe=observe)
+            labels = labels_of(request, len(x))
+            with claim(kept=footprint.keeping(served.model, ids) + footprint.learning(served.model, len(x), labels)):
+                answers = served.model.learn(x, labels, ids=ids, observe=observe)
             # A frozen model still takes in new labels.
             changes = observe or not served.info.frozen or served.model.info().labels > served.info.labels
         else:
-            answers, changes = served.model.classify(x, ids=ids, observe=observe), observe
+            with claim(kept=footprint.keeping(served.model, ids) if observe else 0):
+                answers, changes = served.model.classify(x, ids=ids, observe=observe), observe
         if request.vectors.values:
             codec.put_plain_answers(response.plain_answers, answers)
         else:
@@ -80,7 +98,10 @@ class Batches:
             statuses = statuses_of_repeat(served.model, request.ids[:])
         else:
             served.check_writable()
-            statuses = served.model.feedback(request.ids[:], labels_of(request, rows))
+            labels = labels_of(request, rows)
+            growth = footprint.finding(served.model) + footprint.learning(served.model, rows, labels)
+            with self._memory.claim("the feedback", kept=growth, passing=ROW_BYTES * rows):
+                statuses = served.model.feedback(request.ids[:], labels)
         codec.put_statuses(response, statuses)
         changes = not {Status.LEARNED, Status.CORRECTED, Status.FROZEN}.isdisjoint(statuses)
         self._finish(served, request, response, changes, promised=True)

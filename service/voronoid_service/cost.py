@@ -9,6 +9,7 @@ from voronoid_service.served import Served
 # whatever its width, which is most under the adaptive rule: about 2 microseconds.
 BRIEF_ROWS = 256
 _BRIEF_PRODUCTS = 4_000_000
+BRIEF_ENTRIES = 4 * BRIEF_ROWS  # ids and labels
 
 # For each feature of one neuron:
 _EXACT = 16  # its exact distance

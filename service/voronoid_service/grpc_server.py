@@ -4,15 +4,17 @@ from collections.abc import AsyncIterator
 from typing import Any
 
 import grpc
-from grpc_health.v1 import health, health_pb2_grpc
+from grpc_health.v1 import health
 from grpc_reflection.v1alpha import reflection, reflection_pb2
 
+from voronoid_proto import inference
 from voronoid_proto.limits import MAX_MESSAGE_BYTES
 from voronoid_proto.v1 import models_pb2, monitoring_pb2, snapshots_pb2, vectors_pb2
 from voronoid_service.addresses import Address, StartError, listening_socket
 from voronoid_service.health import Health
 from voronoid_service.registry import Registry
 from voronoid_service.rpc import Shared, bind
+from voronoid_service.servicers.inference import InferenceServicer
 from voronoid_service.servicers.models import ModelServicer
 from voronoid_service.servicers.monitoring import MonitoringServicer
 from voronoid_service.servicers.snapshots import SnapshotServicer
@@ -53,9 +55,10 @@ class _Reflection:
 def build(registry: Registry, shared: Shared, checks: Health) -> grpc.aio.Server:
     server = grpc.aio.server(options=_OPTIONS)
     servicers: dict[Any, object] = {service: servicer(registry) for service, servicer in _SERVICERS.items()}
+    servicers[inference.SERVICE] = InferenceServicer(registry, checks)
     servicers[reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]] = _Reflection()
     server.add_generic_rpc_handlers([bind(service, servicer, shared) for service, servicer in servicers.items()])
-    health_pb2_grpc.add_HealthServicer_to_server(checks.servicer, server)  # the one service that is open to all
+    server.add_generic_rpc_handlers([checks.handler()])  # the one service that is open to all
     return server
 
 

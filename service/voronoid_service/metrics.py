@@ -5,10 +5,12 @@ from functools import cache
 from typing import NamedTuple
 
 import grpc
-from prometheus_client import CollectorRegistry, Counter, Histogram, generate_latest
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
 from voronoid.results import Readings
 from voronoid_service.access import Caller
+from voronoid_service.gate import Gate
+from voronoid_service.limits import Limits
 from voronoid_service.registry import Registry
 
 _LATENCY_BUCKETS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
@@ -132,6 +134,18 @@ def _wins(models: list[tuple[str, Readings]]) -> Iterator[bytes]:
 @cache
 def _slot_endings(bits: int) -> list[bytes]:
     return [b'slot="%d"} %%d\n' % slot for slot in range(2**bits)]
+
+
+def export_limits(metrics: CollectorRegistry, limits: Limits, gate: Gate, registry: Registry) -> None:
+    uses: list[tuple[str, str, Callable[[], float], int]] = [
+        ("open_streams", "Streaming calls that are open.", lambda: gate.open_streams, limits.streams),
+        ("models", "Models, damaged ones included.", lambda: registry.count, limits.models),
+        ("queued_bytes", "Requests that wait for their turn.", lambda: gate.backlog.bytes, limits.queued),
+        ("memory_bytes", "Resident memory.", registry.memory.resident, limits.memory),
+    ]
+    for name, text, read, limit in uses:
+        Gauge(f"voronoid_{name}", text, registry=metrics).set_function(read)
+        Gauge(f"voronoid_max_{name}", f"The limit on voronoid_{name}.", registry=metrics).set(limit)
 
 
 class RequestMetrics:

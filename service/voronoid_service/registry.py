@@ -2,18 +2,21 @@
 
 import asyncio
 import logging
+import sys
 import threading
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
-from voronoid import InvalidInput, Model
+from voronoid import InvalidInput, Model, footprint
 from voronoid.errors import quoted
 from voronoid.pages import Ledger
-from voronoid_proto.errors import ModelDamaged, ModelExists, ModelNotFound, StoreFailing
+from voronoid_proto.errors import LimitReached, ModelDamaged, ModelExists, ModelNotFound, StoreFailing
 from voronoid_service.contents import Contents
 from voronoid_service.keeper import Keeper
+from voronoid_service.memory import Memory
 from voronoid_service.names import check_name
 from voronoid_service.served import Served
 from voronoid_service.store import snapshots, tables
@@ -25,16 +28,26 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _THREADS = 256  # started as needed; a model uses one at a time, so a long batch does not hold up other models
+_STORED_COPIES = 4  # in a rollback: the pages, their arrays, the model, and the pages to write
 
 
 class Registry:
-    def __init__(self, store: Committer | None = None, retention: snapshots.Retention | None = None) -> None:
+    def __init__(
+        self,
+        store: Committer | None = None,
+        retention: snapshots.Retention | None = None,
+        memory: Memory | None = None,
+        max_models: int = sys.maxsize,
+    ) -> None:
         """Without a store, models are held in memory only."""
+        self.memory = memory or Memory()
         self.damaged: dict[str, str] = {}
         """Why each stored model that is not served could not be read."""
         self._store = store
         self._retention = retention or snapshots.Retention()
         self._models: dict[str, Served] = {}
+        self._max_models = max_models
+        self._beginning: set[str] = set()  # new names, on their way to the store
         self._changing: dict[str, asyncio.Task[Any]] = {}
         self._threads = ThreadPoolExecutor(_THREADS, thread_name_prefix="model")
 
@@ -43,6 +56,10 @@ class Registry:
         if self._store is None:
             raise InvalidInput("the server was started with --no-store, so it has no snapshots")
         return self._store
+
+    @property
+    def count(self) -> int:
+        return len(self._models) + len(self.damaged) + len(self._beginning)
 
     def get(self, name: str) -> Served:
         if name not in self._models:
@@ -54,6 +71,11 @@ class Registry:
         """In order of name. Safe to call from any thread."""
         return [served for _, served in sorted(self._models.copy().items())]
 
+    def claim_neuron(self, served: Served) -> AbstractContextManager[None]:
+        """Around an edit that may add a neuron and a label."""
+        settings = served.info.settings
+        return self.memory.claim("the neuron", kept=footprint.neuron(settings) + footprint.label(settings))
+
     def _check_undamaged(self, name: str) -> None:
         if name in self.damaged:
             cause = self.damaged[name]
@@ -64,6 +86,8 @@ class Registry:
         self._check_undamaged(name)
         if name in self._models and not replace:
             raise ModelExists(f"a model named {quoted(name)} already exists")
+        if name not in self._models and self.count - (name in self._beginning) >= self._max_models:
+            raise LimitReached(f"the server is at its limit of {self._max_models:,} models (--max-models)")
 
     async def load(self) -> None:
         """Serve every stored model that can be read."""
@@ -86,9 +110,9 @@ class Registry:
 
     async def _read(self, state: State) -> tuple[Contents, Ledger]:
         stored = await self.store.read(lambda transaction: tables.read(transaction, state.id))
-        return await self._on_thread(lambda: Contents.assemble(*stored))
+        return await self.on_thread(lambda: Contents.assemble(*stored))
 
-    async def _on_thread(self, work: Callable[[], T]) -> T:
+    async def on_thread(self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
     async def _alone(self, name: str, change: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -107,14 +131,18 @@ class Registry:
         self.check_name(name, replace)
         if self._store:
             self._store.check_writable()
-        model = await self._on_thread(build)
+        model = await self.on_thread(build)
 
         async def place() -> Served:
             self.check_name(name, replace)  # another call may have taken it meanwhile
             if served := self._models.get(name):
                 await served.replace(lambda contents: contents.replace(model))
                 return served
-            return await self._begin(name, Contents(model, Timeline(0 if created else model.info().latest_event)))
+            self._beginning.add(name)
+            try:
+                return await self._begin(name, Contents(model, Timeline(0 if created else model.info().latest_event)))
+            finally:
+                self._beginning.remove(name)
 
         return await self._alone(name, place)
 
@@ -122,7 +150,7 @@ class Registry:
         served = Served(name, contents, self._threads)
         if self._store:
             state = State(tables.new_id(), name, LIVE, time.time(), served.revision, served.info.learned)
-            changes = await self._on_thread(lambda: contents.changes(Ledger()))
+            changes = await self.on_thread(lambda: contents.changes(Ledger()))
 
             def write(transaction: Transaction) -> None:
                 if over_damaged:
@@ -135,10 +163,18 @@ class Registry:
         return served
 
     async def roll_back(self, name: str, snapshot: str) -> Served:
+        def find(transaction: Transaction) -> int:
+            return snapshots.find(transaction, name, snapshot).id
+
+        async def claim_and_roll_back() -> Served:
+            size = await self.store.read(lambda work: tables.size(work, find(work)))
+            with self.memory.claim("the rollback", kept=_STORED_COPIES * size):
+                return await roll_back()
+
         async def roll_back() -> Served:
-            stored = await self.store.read(lambda work: tables.read(work, snapshots.find(work, name, snapshot).id))
+            stored = await self.store.read(lambda work: tables.read(work, find(work)))
             try:
-                earlier, _ = await self._on_thread(lambda: Contents.assemble(*stored))
+                earlier, _ = await self.on_thread(lambda: Contents.assemble(*stored))
             except InvalidInput as error:
                 raise ModelDamaged(f"the snapshot {quoted(snapshot)} cannot be read: {error}") from None
             if served := self._models.get(name):
@@ -149,7 +185,7 @@ class Registry:
             self.damaged.pop(name, None)
             return served
 
-        return await self._alone(name, roll_back)
+        return await self._alone(name, claim_and_roll_back)
 
     async def delete(self, name: str) -> None:
         """With its snapshots. This is tried even while the store is failing, since it makes room."""

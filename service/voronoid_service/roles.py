@@ -19,6 +19,10 @@ def _model(request: Any) -> list[str]:
     return [request.model]
 
 
+def _model_name(request: Any) -> list[str]:
+    return [request.model_name]
+
+
 def _batches(message: Any) -> Iterable[str]:
     return (batch.model for batch in message.batches)
 
@@ -30,6 +34,9 @@ def _header(part: Any) -> list[str]:
 def _none(_: Any) -> list[str]:
     return []
 
+
+HEALTH_CHECKS = {"inference.GRPCInferenceService.ServerLive", "inference.GRPCInferenceService.ServerReady"}
+"""These need no role."""
 
 RULES = {
     "voronoid.v1.ModelService": {
@@ -68,6 +75,12 @@ RULES = {
         "CreateSnapshot": Rule(Role.admin, _model),
         "DeleteSnapshot": Rule(Role.admin, _model),
         "Rollback": Rule(Role.admin, _model),
+    },
+    "inference.GRPCInferenceService": {
+        "ServerMetadata": Rule(Role.read, _none),
+        "ModelReady": Rule(Role.read, _name),  # not open, since it tells which models exist
+        "ModelMetadata": Rule(Role.read, _name),
+        "ModelInfer": Rule(Role.read, _model_name),
     },
     "grpc.reflection.v1alpha.ServerReflection": {
         "ServerReflectionInfo": Rule(Role.read, _none),

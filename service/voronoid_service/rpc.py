@@ -29,7 +29,7 @@ from voronoid_service.gate import Gate, unless_stopping
 from voronoid_service.logs import Refusals
 from voronoid_service.metrics import RequestMetrics
 from voronoid_service.parsing import Parser
-from voronoid_service.roles import RULES
+from voronoid_service.roles import HEALTH_CHECKS, RULES
 
 log = logging.getLogger(__name__)
 Context = Any
@@ -55,15 +55,27 @@ class Shared(NamedTuple):
 def bind(service: ServiceDescriptor, servicer: object, shared: Shared) -> grpc.GenericRpcHandler:
     handlers = {}
     for descriptor in service.methods:
-        method = _Method(descriptor, getattr(servicer, descriptor.name), shared)
+        act = getattr(servicer, descriptor.name)
+        handle = (
+            _health_check(act) if descriptor.full_name in HEALTH_CHECKS else _Method(descriptor, act, shared).handle
+        )
         # On the wire a single request is a stream of one. Bound as such, it is not read until the caller is known.
         wrap: Any = (
             grpc.stream_stream_rpc_method_handler
             if descriptor.server_streaming
             else grpc.stream_unary_rpc_method_handler
         )
-        handlers[descriptor.name] = wrap(method.handle)
+        handlers[descriptor.name] = wrap(handle)
     return grpc.method_handlers_generic_handler(service.full_name, handlers)
+
+
+def _health_check(act: Callable[[], Message]) -> Any:
+    """Anyone gets an answer, even while the server starts, and nothing that they send is read."""
+
+    async def handle(*_: Any) -> bytes:
+        return act().SerializeToString()
+
+    return handle
 
 
 class _Method:

@@ -16,8 +16,10 @@ from voronoid_service import grpc_server, http_server, parsing
 from voronoid_service.addresses import Address
 from voronoid_service.gate import Gate
 from voronoid_service.health import SERVING, Health
+from voronoid_service.limits import Limits
 from voronoid_service.logs import Refusals
-from voronoid_service.metrics import Exposition, RequestMetrics
+from voronoid_service.memory import Memory
+from voronoid_service.metrics import Exposition, RequestMetrics, export_limits
 from voronoid_service.registry import Registry
 from voronoid_service.rpc import Shared
 from voronoid_service.security import Security
@@ -40,7 +42,7 @@ class Options:
     http: Address
     data_folder: Path | None  # None for no store
     retention: Retention
-    max_streams: int
+    limits: Limits
     grace: float
     security: Security
 
@@ -69,14 +71,15 @@ def _keep_freed_memory() -> None:
 
 
 async def _serve(options: Options, database: Database | None, announce: Announce) -> None:
-    gate, refusals, security, tls = Gate(options.max_streams, 2**30), Refusals(), options.security, options.security.tls
+    limits, refusals, security, tls = options.limits, Refusals(), options.security, options.security.tls
     if security.has_files:  # otherwise the server should end with its terminal
         asyncio.get_running_loop().add_signal_handler(signal.SIGHUP, security.reload)
-    metrics = _new_metrics(gate)
+    metrics = _new_metrics()
     store = Committer(database, metrics) if database else None
-    registry = Registry(store, options.retention)
+    gate = Gate(limits.streams, limits.queued)
+    registry = Registry(store, options.retention, Memory(limits.memory), limits.models)
+    export_limits(metrics, limits, gate, registry)
     health = Health(grpc_server.SERVICE_NAMES, store)
-    await health.publish()
     server = grpc_server.build(registry, Shared(gate, RequestMetrics(metrics), security.access, refusals), health)
     app = http_server.application(security.access, refusals, health, Exposition(metrics, registry))
 
@@ -90,7 +93,7 @@ async def _serve(options: Options, database: Database | None, announce: Announce
         await registry.load()
         stop = _stop_event()
         gate.ready.set()
-        await health.enter(SERVING)
+        health.enter(SERVING)
         log.info(
             "serving", extra={"open": security.access.open, "tokens": len(security.access.tokens), "tls": bool(tls)}
         )
@@ -98,7 +101,7 @@ async def _serve(options: Options, database: Database | None, announce: Announce
 
         await stop.wait()
         log.info("stopping", extra={"grace": options.grace})
-        await health.enter("stopping")
+        health.enter("stopping")
         gate.stop()
         await server.stop(options.grace)
     await gate.drain(_LAST_JOBS_SECONDS)
@@ -125,10 +128,8 @@ def _stop_event() -> asyncio.Event:
     return stop
 
 
-def _new_metrics(gate: Gate) -> prometheus_client.CollectorRegistry:
+def _new_metrics() -> prometheus_client.CollectorRegistry:
     prometheus_client.disable_created_metrics()  # type: ignore[no-untyped-call]
     metrics = prometheus_client.CollectorRegistry()
     prometheus_client.ProcessCollector(registry=metrics)
-    streams = prometheus_client.Gauge("voronoid_open_streams", "Streaming calls that are open.", registry=metrics)
-    streams.set_function(lambda: gate.open_streams)
     return metrics

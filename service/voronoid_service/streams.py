@@ -1,12 +1,14 @@
 """One stream of batches: each is taken in its turn, and answered once it is stored."""
 
 import asyncio
+import weakref
 from collections import deque
 from collections.abc import AsyncIterator, Sequence
 from typing import Any, NamedTuple
 
 from voronoid import InvalidInput
 from voronoid.errors import quoted
+from voronoid_proto.errors import ModelNotFound
 from voronoid_proto.limits import MAX_BATCH_ROWS, MAX_BATCHES, MAX_PLAIN_ROWS
 from voronoid_proto.v1 import vectors_pb2 as pb
 from voronoid_service.backlog import latest_arrival
@@ -34,7 +36,8 @@ class Stream:
         self._registry = registry
         self._batches = batches
         self._response_type = response_type
-        self._served: Served | None = None
+        self._name = ""
+        self._served: weakref.ref[Served] | None = None  # an idle stream must not keep a deleted model in memory
         self._ended = False
         self._latest_commit: Commit | None = None
         self._jobs: asyncio.Queue[tuple[asyncio.Future[_Taken], int] | Exception | None] = asyncio.Queue()
@@ -77,10 +80,18 @@ class Stream:
         else:
             self._jobs.put_nowait(None)
 
+    def _model(self, name: str) -> Served:
+        """The one that the first batch named."""
+        if self._served is None:
+            self._name, self._served = name, weakref.ref(self._registry.get(name))
+        if (served := self._served()) is None:
+            raise ModelNotFound(f"the model {quoted(self._name)} was deleted")
+        return served
+
     def _submit(self, requests: Sequence[Request]) -> asyncio.Future[_Taken]:
         if not 0 < len(requests) <= MAX_BATCHES:
             raise InvalidInput(f"a message has {len(requests):,} batches; it must have 1 to {MAX_BATCHES:,}")
-        served = self._served = self._served or self._registry.get(requests[0].model)
+        served = self._model(requests[0].model)
         if (rows := count_rows(served, requests)) > MAX_BATCH_ROWS:
             raise InvalidInput(f"a message has more rows than the limit of {MAX_BATCH_ROWS:,}")
         if rows > MAX_PLAIN_ROWS and any(request.vectors.values for request in requests):

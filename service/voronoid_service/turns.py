@@ -2,7 +2,7 @@
 
 import asyncio
 import threading
-from collections import deque
+from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
 from typing import Any, TypeVar
@@ -13,7 +13,7 @@ T = TypeVar("T")
 class Turns:
     def __init__(self, threads: Executor) -> None:
         self._threads = threads
-        self._waiting: deque[tuple[Callable[[], Any], Future[Any]]] = deque()
+        self._waiting: OrderedDict[Future[Any], Callable[[], Any]] = OrderedDict()
         self._busy = False
         self._guard = threading.Lock()
 
@@ -32,12 +32,18 @@ class Turns:
             done.set_result(job())
             return done
         outcome: Future[T] = Future()
+        outcome.add_done_callback(self._forget)
         with self._guard:
-            self._waiting.append((job, outcome))
+            self._waiting[outcome] = job
             idle, self._busy = not self._busy, True
         if idle:
             self._threads.submit(self._work)
         return asyncio.wrap_future(outcome)
+
+    def _forget(self, outcome: Future[Any]) -> None:
+        """A cancelled job must not keep its request in memory until its turn, since nothing counts it any more."""
+        with self._guard:
+            self._waiting.pop(outcome, None)
 
     def _work(self) -> None:
         while True:
@@ -45,7 +51,7 @@ class Turns:
                 if not self._waiting:
                     self._busy = False
                     return
-                job, outcome = self._waiting.popleft()
+                outcome, job = self._waiting.popitem(last=False)
             if outcome.set_running_or_notify_cancel():
                 try:
                     outcome.set_result(job())

@@ -31,6 +31,7 @@ from tests.service.support import (
 from voronoid import Model
 from voronoid_cli.local_server import local_server
 from voronoid_client import Client, PermissionDenied, Unauthenticated
+from voronoid_proto import inference
 from voronoid_proto.v1 import models_pb2, monitoring_pb2
 from voronoid_proto.v1.models_pb2_grpc import ModelServiceStub
 from voronoid_proto.v1.monitoring_pb2_grpc import MonitoringServiceStub
@@ -49,7 +50,7 @@ METHODS = {
     method.name: method
     for service in (*SERVICE_NAMES, "grpc.reflection.v1alpha.ServerReflection")
     for method in descriptor_pool.Default().FindServiceByName(service).methods
-}
+} | {method.name: method for method in inference.SERVICE.methods if method.name not in ("ServerLive", "ServerReady")}
 X, _ = clusters(10)
 
 
@@ -115,6 +116,7 @@ def outcome(channel, method, name, request=b""):
 def request_about(method, model):
     fields = method.input_type.fields_by_name
     places = {"model": model, "name": model, "batches": [{"model": model}], "header": {"name": model}}
+    places["model_name"] = model
     place = next(place for place in places if place in fields)
     return json_format.ParseDict({place: places[place]}, GetMessageClass(method.input_type)()).SerializeToString()
 
@@ -130,13 +132,14 @@ def test_every_call_needs_the_role_that_the_manual_gives(channel, call):
         assert (code, "secret-of" in message) == ("UNAUTHENTICATED", False)
 
 
-@pytest.mark.parametrize("call", sorted(METHODS.keys() - {"ListModels", "ServerReflectionInfo"}))
+@pytest.mark.parametrize("call", sorted(METHODS.keys() - {"ListModels", "ServerMetadata", "ServerReflectionInfo"}))
 def test_a_limited_token_is_refused_alike_whether_or_not_the_model_exists(channel, call):
     method = METHODS[call]
     code, message = outcome(channel, method, "tenant", request_about(method, "a"))
     assert code == "PERMISSION_DENIED"
     assert outcome(channel, method, "tenant", request_about(method, "z")) == (code, message.replace("'a'", "'z'"))
-    assert outcome(channel, method, "tenant", request_about(method, "unborn"))[0] in ("NOT_FOUND", "INVALID_ARGUMENT")
+    absent = ["OK"] if call == "ModelReady" else ["NOT_FOUND", "INVALID_ARGUMENT"]
+    assert outcome(channel, method, "tenant", request_about(method, "unborn"))[0] in absent
 
 
 @pytest.mark.parametrize("call", ["Learn", "LearnStream", "UploadModel", "Watch"])

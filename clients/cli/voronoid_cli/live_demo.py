@@ -9,7 +9,7 @@ import itertools
 import signal
 import time
 from collections.abc import Callable, Iterator
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -47,6 +47,14 @@ _STATES = {  # in units of the noise
     "normal": (0, 0, 0, 0, 0, 0, 0, 0),
     "high load": (2, 2, -1, 1, 2, 1, 1, 1),
     "throttled": (0, -4, 1, 3, -1, 1, 0, 1),
+}
+# The adaptive rule would give nearly all its neurons to the states that overlap, and then flag the edge of "idle".
+_SETTINGS: dict[str, Any] = {
+    "rule": "olvq1",
+    "neurons": 32,
+    "max_neurons": 64,
+    "baseline_size": 4000,
+    "max_pending": 10_000,
 }
 _FAULT_SHARE, _FAULT_SPREAD = 0.04, 0.5
 _WARM_UP_ROWS = 6000  # enough for drift to be ready
@@ -97,9 +105,7 @@ class Rounds:
         try:
             model = self._client.model(MODEL)
         except ModelNotFound:
-            return self._client.create(
-                MODEL, "lvq", feature_names=list(_SENSORS), max_neurons=64, baseline_size=4000, max_pending=10_000
-            )
+            return self._client.create(MODEL, "lvq", feature_names=list(_SENSORS), **_SETTINGS)
         if list(model.info().settings.feature_names or ()) != list(_SENSORS):
             raise InvalidInput(f"the server has a model named {MODEL} that the demo did not make")
         return model

@@ -36,6 +36,19 @@ def serve(
     snapshot_every: Annotated[float, typer.Option(min=0, help="Seconds between automatic snapshots.")] = 3600,
     snapshots_kept: Annotated[int, typer.Option(min=0, max=1000, help="Automatic snapshots for each model.")] = 24,
     max_streams: Annotated[int, typer.Option(min=1, help="Open streams beyond this many are refused.")] = 2048,
+    max_models: Annotated[int, typer.Option(min=1, help="Models beyond this many are refused.")] = 10_000,
+    max_memory: Annotated[
+        int | None,
+        typer.Option(
+            min=1,
+            metavar="MIB",
+            help="Memory at which models stop growing. By default, 70% of the machine's or the container's.",
+        ),
+    ] = None,
+    max_queued: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="MIB", help="Requests that may wait. By default, an eighth of --max-memory."),
+    ] = None,
     grace: Annotated[float, typer.Option(min=0, help="Seconds that calls get to finish at a stop.")] = 10,
     tokens: Annotated[Path | None, typer.Option(metavar="FILE", help="Tokens and their roles, in TOML.")] = None,
     tls_cert: Annotated[Path | None, typer.Option(metavar="FILE", help="The server's certificate chain.")] = None,
@@ -56,6 +69,8 @@ def serve(
     from voronoid_service import logs, server
     from voronoid_service.access import Role
     from voronoid_service.addresses import Address, StartError, parse_address
+    from voronoid_service.limits import MIB, Limits
+    from voronoid_service.memory import capacity
     from voronoid_service.security import Security
     from voronoid_service.store.snapshots import Retention
 
@@ -67,13 +82,14 @@ def serve(
         fail("--no-store and --data-dir contradict each other")
     logs.log_to(sys.stderr)
     client_role = Role[tls_client_role] if tls_client_role else None
+    memory = max_memory * MIB if max_memory else capacity() * 7 // 10
     try:
         options = server.Options(
             listen=parse_address(listen),
             http=parse_address(http),
             data_folder=None if no_store else _data_folder(data_dir),
             retention=Retention(snapshot_every, snapshots_kept),
-            max_streams=max_streams,
+            limits=Limits(max_streams, max_models, max_queued * MIB if max_queued else memory // 8, memory),
             grace=grace,
             security=Security(tokens, tls_cert, tls_key, tls_client_ca, client_role),
         )

@@ -1,13 +1,18 @@
 """voronoid.v1.ModelService."""
 
 import io
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
+from typing import Any
 
-from voronoid import InvalidInput, Model
+from voronoid import InvalidInput, Model, footprint
+from voronoid.defaults import resolve
 from voronoid.limits import MAX_STATE_BYTES
+from voronoid.results import ModelInfo, Neurons
+from voronoid.settings import Settings
 from voronoid_proto import codec, reports
 from voronoid_proto.limits import CHUNK_BYTES
 from voronoid_proto.v1 import models_pb2 as pb
+from voronoid_service import uploads
 from voronoid_service.access import current_caller
 from voronoid_service.registry import Registry
 from voronoid_service.served import Served
@@ -21,7 +26,8 @@ def _describe(served: Served) -> pb.ModelInfo:
     return reports.info_message(served.model.info(), served.name, served.revision)
 
 
-def _build(request: pb.CreateModelRequest) -> Model:
+def _plan(request: pb.CreateModelRequest) -> tuple[Settings, dict[str, Any]]:
+    """The settings that the model will have, and the keywords that make it."""
     keywords = reports.read_keywords(request.settings)
     if request.HasField("weights"):
         dim = max(request.settings.dim, 0) or len(request.settings.feature_names)
@@ -29,10 +35,17 @@ def _build(request: pb.CreateModelRequest) -> Model:
     if request.HasField("weight_labels"):
         rows = len(keywords.get("weights", ()))
         keywords["weight_labels"] = codec.read_labels(request.weight_labels, rows, "weight_labels")
-    return Model(keywords.pop("kind", ""), **keywords)
+    return resolve(keywords.pop("kind", ""), keywords)[0], keywords
 
 
-def _saved(model: Model) -> io.BytesIO:
+def _neurons(model: Model, grow_to: Callable[[int], None]) -> tuple[Neurons, ModelInfo]:
+    info = model.info()
+    grow_to(info.neurons * (4 * info.settings.dim + 20))  # weights, id, hits and label
+    return model.neurons(), info
+
+
+def _saved(model: Model, grow_to: Callable[[int], None]) -> io.BytesIO:
+    grow_to(footprint.saving(model))
     file = io.BytesIO()
     model.save(file)
     return file
@@ -43,7 +56,12 @@ class ModelServicer:
         self._registry = registry
 
     async def CreateModel(self, request: pb.CreateModelRequest) -> pb.CreateModelResponse:
-        served = await self._registry.add(request.name, lambda: _build(request), created=True)
+        registry = self._registry
+        registry.check_name(request.name)
+        settings, keywords = await registry.on_thread(lambda: _plan(request))
+        registry.memory.check_fits("once full, a model with these settings", footprint.full(settings))
+        with registry.memory.claim("the new model", kept=footprint.creating(settings)):
+            served = await registry.add(request.name, lambda: Model(settings.kind, **keywords), created=True)
         return pb.CreateModelResponse(model=_describe(served))
 
     async def GetModel(self, request: pb.GetModelRequest) -> pb.GetModelResponse:
@@ -63,24 +81,27 @@ class ModelServicer:
 
     async def GetNeurons(self, request: pb.GetNeuronsRequest) -> AsyncIterator[pb.GetNeuronsResponse]:
         served = self._registry.get(request.name)
-        (neurons, info), revision = await served.read(lambda model: (model.neurons(), model.info()))
-        step = min(CHUNK_BYTES // (4 * neurons.weights.shape[1]), _MOST_NEURONS_A_PART)
-        for start in range(0, max(1, len(neurons.ids)), step):
-            part = codec.neurons_part(neurons, slice(start, start + step))
-            part.revision = revision
-            if start == 0:
-                part.settings.CopyFrom(reports.settings_message(info.settings))
-            yield part
+        with self._registry.memory.transfer("a copy of the neurons") as grow_to:
+            (neurons, info), revision = await served.read(lambda model: _neurons(model, grow_to))
+            step = min(CHUNK_BYTES // (4 * neurons.weights.shape[1]), _MOST_NEURONS_A_PART)
+            for start in range(0, max(1, len(neurons.ids)), step):
+                part = codec.neurons_part(neurons, slice(start, start + step))
+                part.revision = revision
+                if start == 0:
+                    part.settings.CopyFrom(reports.settings_message(info.settings))
+                yield part
 
     async def AddNeuron(self, request: pb.AddNeuronRequest) -> pb.AddNeuronResponse:
         served, label = self._registry.get(request.name), reports.read_label(request.label)
         weights = codec.read_vectors(request.weights, "weights", served.info.settings.dim)
-        done, revision = await served.change(lambda model: model.add_neuron(weights, label))
+        with self._registry.claim_neuron(served):
+            done, revision = await served.change(lambda model: model.add_neuron(weights, label))
         return pb.AddNeuronResponse(neuron_id=done.neuron_id, replaced_id=done.replaced_id, revision=revision)
 
     async def RelabelNeuron(self, request: pb.RelabelNeuronRequest) -> pb.RelabelNeuronResponse:
         served, label = self._registry.get(request.name), reports.read_label(request.label)
-        _, revision = await served.change(lambda model: model.relabel_neuron(request.neuron_id, label))
+        with self._registry.claim_neuron(served):
+            _, revision = await served.change(lambda model: model.relabel_neuron(request.neuron_id, label))
         return pb.RelabelNeuronResponse(revision=revision)
 
     async def RemoveNeuron(self, request: pb.RemoveNeuronRequest) -> pb.RemoveNeuronResponse:
@@ -97,28 +118,27 @@ class ModelServicer:
         return pb.UnfreezeModelResponse(revision=revision)
 
     async def DownloadModel(self, request: pb.DownloadModelRequest) -> AsyncIterator[pb.DownloadModelResponse]:
-        file, revision = await self._registry.get(request.name).read(_saved)
-        size = file.tell()
-        file.seek(0)
-        while chunk := file.read(CHUNK_BYTES):
-            yield pb.DownloadModelResponse(chunk=chunk, size=size, revision=revision)
+        served = self._registry.get(request.name)
+        with self._registry.memory.transfer("the download") as grow_to:
+            file, revision = await served.read(lambda model: _saved(model, grow_to))
+            size = file.tell()
+            file.seek(0)
+            while chunk := file.read(CHUNK_BYTES):
+                yield pb.DownloadModelResponse(chunk=chunk, size=size, revision=revision)
 
     async def UploadModel(self, requests: AsyncIterator[pb.UploadModelRequest]) -> pb.UploadModelResponse:
         first = await anext(requests, None)
         if first is None or not first.HasField("header"):
             raise InvalidInput("an upload must begin with its header")
-        header = first.header
-        self._registry.check_name(header.name, header.replace)
+        header, registry, memory = first.header, self._registry, self._registry.memory
+        registry.check_name(header.name, header.replace)
         if header.size > MAX_STATE_BYTES:
             raise InvalidInput(f"the upload has {header.size:,} bytes; the limit is {MAX_STATE_BYTES:,}")
-        file = io.BytesIO()
-        async for request in requests:
-            if request.HasField("header"):
-                raise InvalidInput("an upload has only one header")
-            file.write(request.chunk)
-            if file.tell() > header.size:
-                raise InvalidInput(f"the upload is longer than the {header.size:,} bytes that its header gave")
-        if file.tell() < header.size:
-            raise InvalidInput(f"the upload ended after {file.tell():,} of {header.size:,} bytes")
-        served = await self._registry.add(header.name, lambda: Model.load(file), header.replace)
+        with memory.claim("the upload", kept=header.size):
+            pass  # a quick refusal, before the caller sends it all
+        with memory.transfer("the upload") as grow_to:
+            file = await uploads.receive(requests, header.size, grow_to)
+            size = await registry.on_thread(lambda: uploads.loading_bytes(file, memory))
+            with memory.claim("unpacking the upload", kept=size):
+                served = await registry.add(header.name, lambda: Model.load(file), header.replace)
         return pb.UploadModelResponse(model=_describe(served))

@@ -24,7 +24,8 @@ class MonitoringServicer:
 
     async def PromoteCandidate(self, request: pb.PromoteCandidateRequest) -> pb.PromoteCandidateResponse:
         served, label = self._registry.get(request.model), reports.read_label(request.label)
-        done, revision = await served.change(lambda model: model.promote(request.candidate_id, label))
+        with self._registry.claim_neuron(served):
+            done, revision = await served.change(lambda model: model.promote(request.candidate_id, label))
         return pb.PromoteCandidateResponse(neuron_id=done.neuron_id, replaced_id=done.replaced_id, revision=revision)
 
     async def DismissCandidate(self, request: pb.DismissCandidateRequest) -> pb.DismissCandidateResponse:

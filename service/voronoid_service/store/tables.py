@@ -137,6 +137,11 @@ def read(transaction: Transaction, state_id: int) -> tuple[bytes, list[Page]]:
     return (pages[0].data, pages[1:]) if pages else (b"", [])
 
 
+def size(transaction: Transaction, state_id: int) -> int:
+    (total,) = transaction.execute("SELECT sum(length(data)) FROM pages WHERE state = ?", [state_id]).fetchone()
+    return int(total or 0)
+
+
 def copy(transaction: Transaction, source_id: int, target: State) -> None:
     _put(transaction, target)
     sql = "INSERT INTO pages SELECT ?, name, number, data FROM pages WHERE state = ?"
