@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from datetime import UTC
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 
@@ -28,6 +28,7 @@ from voronoid_proto.codec import put_vectors, read_vectors
 from voronoid_proto.v1 import common_pb2, models_pb2, monitoring_pb2, vectors_pb2
 
 T = TypeVar("T")
+Outcomes = dict[tuple[Label, Label | None], int]
 
 _KIND_CODES = {kind: getattr(monitoring_pb2, f"EVENT_KIND_{kind.name}") for kind in EventKind}
 _KINDS = {code: kind for kind, code in _KIND_CODES.items()}
@@ -84,17 +85,23 @@ def read_info(message: models_pb2.ModelInfo) -> ModelInfo:
     return _read(message, ModelInfo, settings=read_settings(message.settings))
 
 
-def evaluation_message(evaluation: Evaluation) -> vectors_pb2.Evaluation:
-    outcomes = [
+def outcome_messages(outcomes: Outcomes) -> list[vectors_pb2.Evaluation.Outcome]:
+    return [
         vectors_pb2.Evaluation.Outcome(truth=label_message(truth), answer=label_message(answer), count=count)
-        for (truth, answer), count in evaluation.outcomes.items()
+        for (truth, answer), count in outcomes.items()
     ]
-    return vectors_pb2.Evaluation(**_values(evaluation, Evaluation, outcomes=outcomes))
+
+
+def read_outcomes(cells: Iterable[vectors_pb2.Evaluation.Outcome]) -> Outcomes:
+    return {(cast(Label, read_label(cell.truth)), read_label(cell.answer)): cell.count for cell in cells}
+
+
+def evaluation_message(evaluation: Evaluation) -> vectors_pb2.Evaluation:
+    return vectors_pb2.Evaluation(**_values(evaluation, Evaluation, outcomes=outcome_messages(evaluation.outcomes)))
 
 
 def read_evaluation(message: vectors_pb2.Evaluation) -> Evaluation:
-    outcomes = {(read_label(cell.truth), read_label(cell.answer)): cell.count for cell in message.outcomes}
-    return _read(message, Evaluation, outcomes=outcomes)
+    return _read(message, Evaluation, outcomes=read_outcomes(message.outcomes))
 
 
 def _feature_message(shift: FeatureShift) -> monitoring_pb2.FeatureShift:

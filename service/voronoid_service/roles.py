@@ -64,6 +64,7 @@ RULES = {
     "voronoid.v1.MonitoringService": {
         "ListCandidates": Rule(Role.read, _model),
         "GetDrift": Rule(Role.read, _model),
+        "GetConfusion": Rule(Role.read, _model),
         "ListEvents": Rule(Role.read, _model),
         "Watch": Rule(Role.read, _model),
         "PromoteCandidate": Rule(Role.admin, _model),

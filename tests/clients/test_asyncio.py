@@ -58,6 +58,7 @@ async def test_it_gives_what_the_library_gives(client, model):
     assert_same_answers([await model.classify(X, ids=range(10))], local.classify(X, ids=range(10)))
     assert await model.feedback(range(10), WHICH) == local.feedback(range(10), WHICH)
     assert (await model.evaluate(x, labels)).accuracy == local.evaluate(x, labels).accuracy
+    assert await model.confusion() == local.confusion() != {}
     np.testing.assert_array_equal(await model.weights, local.weights)
     np.testing.assert_array_equal(await model.neuron_ids, local.neuron_ids)
     await model.save(file)

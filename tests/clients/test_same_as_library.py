@@ -65,6 +65,7 @@ def test_learning_and_classifying(client, settings, labelled):
     assert_same_answers([remote.classify(x)], local.classify(x))
     assert remote.info() == local.info()
     assert remote.drift() == local.drift()
+    assert remote.confusion() == local.confusion()
     assert state_of(remote) == state_of(local)
 
 

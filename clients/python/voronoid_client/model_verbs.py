@@ -203,6 +203,10 @@ class ModelVerbs:
             return Outgoing(self._settings, x, labels, ids)  # the server would refuse only a part
         return batch
 
+    async def confusion(self) -> reports.Outcomes:
+        request = monitoring_pb2.GetConfusionRequest(model=self.name)
+        return reports.read_outcomes((await self._connection.call(request)).outcomes)
+
     async def candidates(self) -> list[Candidate]:
         request = monitoring_pb2.ListCandidatesRequest(model=self.name)
         response = await self._connection.call(request)

@@ -34,6 +34,7 @@ class RemoteModel:
     classify = blocking(ModelVerbs.classify)
     feedback = blocking(ModelVerbs.feedback)
     evaluate = blocking(ModelVerbs.evaluate)
+    confusion = blocking(ModelVerbs.confusion)
     candidates = blocking(ModelVerbs.candidates)
     promote = blocking(ModelVerbs.promote)
     dismiss = blocking(ModelVerbs.dismiss)

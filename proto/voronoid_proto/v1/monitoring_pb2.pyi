@@ -10,6 +10,7 @@ from google.protobuf import timestamp_pb2 as _timestamp_pb2
 from google.protobuf.internal import containers as _containers
 from google.protobuf.internal import enum_type_wrapper as _enum_type_wrapper
 from voronoid_proto.v1 import common_pb2 as _common_pb2
+from voronoid_proto.v1 import vectors_pb2 as _vectors_pb2
 import builtins as _builtins
 import sys
 import typing as _typing
@@ -728,6 +729,56 @@ class RebaselineResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___RebaselineResponse: _TypeAlias = RebaselineResponse  # noqa: Y015
+
+@_typing.final
+class GetConfusionRequest(_message.Message):
+    """A model whose confusion matrix to read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    """The model's name."""
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetConfusionRequest: _TypeAlias = GetConfusionRequest  # noqa: Y015
+
+@_typing.final
+class GetConfusionResponse(_message.Message):
+    """The live confusion matrix."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OUTCOMES_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    """The revision that was read."""
+    @_builtins.property
+    def outcomes(self) -> _containers.RepeatedCompositeFieldContainer[_vectors_pb2.Evaluation.Outcome]:
+        """Each pair of labels once. Empty until an answer has been judged."""
+
+    def __init__(
+        self,
+        *,
+        outcomes: _abc.Iterable[_vectors_pb2.Evaluation.Outcome] | None = ...,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["outcomes", b"outcomes", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetConfusionResponse: _TypeAlias = GetConfusionResponse  # noqa: Y015
 
 @_typing.final
 class ListEventsRequest(_message.Message):

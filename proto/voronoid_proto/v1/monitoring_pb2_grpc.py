@@ -26,7 +26,7 @@ if _version_not_supported:
 
 
 class MonitoringServiceStub:
-    """Candidates for new neurons, drift, and events.
+    """Candidates for new neurons, drift, mistakes, and events.
     """
 
     def __init__(self, channel):
@@ -60,6 +60,11 @@ class MonitoringServiceStub:
                 request_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineRequest.SerializeToString,
                 response_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineResponse.FromString,
                 _registered_method=True)
+        self.GetConfusion = channel.unary_unary(
+                '/voronoid.v1.MonitoringService/GetConfusion',
+                request_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.GetConfusionRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.GetConfusionResponse.FromString,
+                _registered_method=True)
         self.ListEvents = channel.unary_unary(
                 '/voronoid.v1.MonitoringService/ListEvents',
                 request_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.ListEventsRequest.SerializeToString,
@@ -73,7 +78,7 @@ class MonitoringServiceStub:
 
 
 class MonitoringServiceServicer:
-    """Candidates for new neurons, drift, and events.
+    """Candidates for new neurons, drift, mistakes, and events.
     """
 
     def ListCandidates(self, request, context):
@@ -107,6 +112,13 @@ class MonitoringServiceServicer:
     def Rebaseline(self, request, context):
         """Takes the next vectors as the new normal. Any drift ends, and novelty and drift are not ready
         until they have seen enough of them.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetConfusion(self, request, context):
+        """Counts the latest 2,000 live answers that got a label, by true label and answer.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -161,6 +173,11 @@ def add_MonitoringServiceServicer_to_server(servicer, server):
                     request_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineRequest.FromString,
                     response_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineResponse.SerializeToString,
             ),
+            'GetConfusion': grpc.unary_unary_rpc_method_handler(
+                    servicer.GetConfusion,
+                    request_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.GetConfusionRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_monitoring__pb2.GetConfusionResponse.SerializeToString,
+            ),
             'ListEvents': grpc.unary_unary_rpc_method_handler(
                     servicer.ListEvents,
                     request_deserializer=voronoid__proto_dot_v1_dot_monitoring__pb2.ListEventsRequest.FromString,
@@ -180,7 +197,7 @@ def add_MonitoringServiceServicer_to_server(servicer, server):
 
  # This class is part of an EXPERIMENTAL API.
 class MonitoringService:
-    """Candidates for new neurons, drift, and events.
+    """Candidates for new neurons, drift, mistakes, and events.
     """
 
     @staticmethod
@@ -308,6 +325,33 @@ class MonitoringService:
             '/voronoid.v1.MonitoringService/Rebaseline',
             voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineRequest.SerializeToString,
             voronoid__proto_dot_v1_dot_monitoring__pb2.RebaselineResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetConfusion(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/voronoid.v1.MonitoringService/GetConfusion',
+            voronoid__proto_dot_v1_dot_monitoring__pb2.GetConfusionRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_monitoring__pb2.GetConfusionResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -27,7 +27,7 @@ GRPC_GENERATED_VERSION: str
 GRPC_VERSION: str
 
 class MonitoringServiceStub:
-    """Candidates for new neurons, drift, and events."""
+    """Candidates for new neurons, drift, mistakes, and events."""
 
     @_typing.overload
     def __new__(cls, channel: _grpc.Channel) -> _Self: ...
@@ -45,6 +45,8 @@ class MonitoringServiceStub:
     """Takes the next vectors as the new normal. Any drift ends, and novelty and drift are not ready
     until they have seen enough of them.
     """
+    GetConfusion: _grpc.UnaryUnaryMultiCallable[_monitoring_pb2.GetConfusionRequest, _monitoring_pb2.GetConfusionResponse]
+    """Counts the latest 2,000 live answers that got a label, by true label and answer."""
     ListEvents: _grpc.UnaryUnaryMultiCallable[_monitoring_pb2.ListEventsRequest, _monitoring_pb2.ListEventsResponse]
     """Reads a model's events, oldest first, a page at a time. It keeps the latest 1,024 whose cause is
     "learning" or "upkeep", and the latest 1,024 others.
@@ -61,7 +63,7 @@ class MonitoringServiceStub:
 
 @_typing.type_check_only
 class MonitoringServiceAsyncStub(MonitoringServiceStub):
-    """Candidates for new neurons, drift, and events."""
+    """Candidates for new neurons, drift, mistakes, and events."""
 
     def __init__(self, channel: _aio.Channel) -> None: ...
     ListCandidates: _aio.UnaryUnaryMultiCallable[_monitoring_pb2.ListCandidatesRequest, _monitoring_pb2.ListCandidatesResponse]  # type: ignore[assignment]
@@ -76,6 +78,8 @@ class MonitoringServiceAsyncStub(MonitoringServiceStub):
     """Takes the next vectors as the new normal. Any drift ends, and novelty and drift are not ready
     until they have seen enough of them.
     """
+    GetConfusion: _aio.UnaryUnaryMultiCallable[_monitoring_pb2.GetConfusionRequest, _monitoring_pb2.GetConfusionResponse]  # type: ignore[assignment]
+    """Counts the latest 2,000 live answers that got a label, by true label and answer."""
     ListEvents: _aio.UnaryUnaryMultiCallable[_monitoring_pb2.ListEventsRequest, _monitoring_pb2.ListEventsResponse]  # type: ignore[assignment]
     """Reads a model's events, oldest first, a page at a time. It keeps the latest 1,024 whose cause is
     "learning" or "upkeep", and the latest 1,024 others.
@@ -91,7 +95,7 @@ class MonitoringServiceAsyncStub(MonitoringServiceStub):
     """
 
 class MonitoringServiceServicer(metaclass=_abc_1.ABCMeta):
-    """Candidates for new neurons, drift, and events."""
+    """Candidates for new neurons, drift, mistakes, and events."""
 
     @_abc_1.abstractmethod
     def ListCandidates(
@@ -134,6 +138,14 @@ class MonitoringServiceServicer(metaclass=_abc_1.ABCMeta):
         """Takes the next vectors as the new normal. Any drift ends, and novelty and drift are not ready
         until they have seen enough of them.
         """
+
+    @_abc_1.abstractmethod
+    def GetConfusion(
+        self,
+        request: _monitoring_pb2.GetConfusionRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_monitoring_pb2.GetConfusionResponse, _abc.Awaitable[_monitoring_pb2.GetConfusionResponse]]:
+        """Counts the latest 2,000 live answers that got a label, by true label and answer."""
 
     @_abc_1.abstractmethod
     def ListEvents(

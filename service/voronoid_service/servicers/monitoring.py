@@ -41,6 +41,10 @@ class MonitoringServicer:
         _, revision = await self._registry.get(request.model).change(Model.rebaseline)
         return pb.RebaselineResponse(revision=revision)
 
+    async def GetConfusion(self, request: pb.GetConfusionRequest) -> pb.GetConfusionResponse:
+        outcomes, revision = await self._registry.get(request.model).read(Model.confusion)
+        return pb.GetConfusionResponse(outcomes=reports.outcome_messages(outcomes), revision=revision)
+
     async def ListEvents(self, request: pb.ListEventsRequest) -> pb.ListEventsResponse:
         served, kinds = self._registry.get(request.model), reports.read_kinds(request.kinds)
         limit = min(request.page_size or _DEFAULT_PAGE, MAX_PAGE)
