@@ -4,6 +4,7 @@ Other packages, such as tritonclient, put messages of the same names in the defa
 copy fails. So these have a pool of their own, and no generated module.
 """
 
+import io
 import struct
 from collections.abc import Sequence
 from importlib.resources import files
@@ -27,6 +28,7 @@ _POOL.Add(FileDescriptorSet.FromString(files("voronoid_proto").joinpath("inferen
 SERVICE = _POOL.FindServiceByName("inference.GRPCInferenceService")
 
 _NO_NUMBER = -(2**63)  # for a row with no label; -1 is too common as a label
+_FEW_ROWS = 256  # their labels take too little room to be worth measuring
 _LENGTH = struct.Struct("<I")
 _OUTPUTS = {
     "winner": "INT64",
@@ -60,6 +62,9 @@ def _are_numbers(labels: Sequence[Label]) -> bool:
 
 
 def read_request(request: Any) -> vectors_pb2.ClassifyRequest:
+    """All but the vectors' data, which may be large: `read_data` copies that."""
+    if len(request.id) > MAX_TEXT_LENGTH:
+        raise InvalidInput(f"the request's id has {len(request.id):,} characters; the limit is {MAX_TEXT_LENGTH}")
     if len(request.inputs) != 1 or request.inputs[0].name != "x":
         names = [tensor.name for tensor in request.inputs]
         raise InvalidInput(f"the only input must be named 'x', but the inputs are {quoted(names)}")
@@ -72,10 +77,7 @@ def read_request(request: Any) -> vectors_pb2.ClassifyRequest:
             f"x has the shape {quoted(x.shape[:])}; it must be [rows, dim], with at most {MAX_BATCH_ROWS:,} rows"
         )
     batch = vectors_pb2.ClassifyRequest(model=request.model_name)
-    batch.vectors.rows, batch.vectors.dim = rows, dim = x.shape
-    batch.vectors.data = data = _read_data(x.contents.fp32_contents, request.raw_input_contents)
-    if len(data) != 4 * rows * dim:
-        raise InvalidInput(f"x has {len(data):,} bytes of FP32, but the shape [{rows}, {dim}] takes {4 * rows * dim:,}")
+    batch.vectors.rows, batch.vectors.dim = x.shape
     if "observe" in request.parameters:
         if not request.parameters["observe"].HasField("bool_param"):
             raise InvalidInput("the parameter 'observe' must be a bool")
@@ -83,10 +85,16 @@ def read_request(request: Any) -> vectors_pb2.ClassifyRequest:
     return batch
 
 
-def _read_data(numbers: Sequence[float], raw: Sequence[bytes]) -> bytes:
+def read_data(request: Any) -> bytes:
+    """For a request that `read_request` has passed."""
+    (x,), raw = request.inputs, request.raw_input_contents
+    (rows, dim), numbers = x.shape, x.contents.fp32_contents
     if len(raw) + bool(numbers) > 1:
         raise InvalidInput("x must be given once: in its contents, or as the only entry of raw_input_contents")
-    return raw[0] if raw else np.asarray(numbers, "<f4").tobytes()
+    data: bytes = raw[0] if raw else b""
+    if (size := len(data) + 4 * len(numbers)) != 4 * rows * dim:
+        raise InvalidInput(f"x has {size:,} bytes of FP32, but the shape [{rows}, {dim}] takes {4 * rows * dim:,}")
+    return data or np.asarray(numbers, "<f4").tobytes()
 
 
 def _refuse_parameters(tensor: Any) -> None:
@@ -106,13 +114,16 @@ def read_wanted(request: Any) -> list[str]:
     return names or list(_OUTPUTS)
 
 
-def check_label_size(labels: Sequence[Label], rows: int) -> None:
-    """Text is spelled out for each row, so a small request could ask for a gigabyte."""
-    if rows * (_LENGTH.size + 4 * MAX_TEXT_LENGTH) <= MAX_MESSAGE_BYTES or _are_numbers(labels):
-        return
-    most = MAX_MESSAGE_BYTES // max((len(_entry(label)) for label in labels), default=_LENGTH.size)
-    if rows > most:
+def weigh_labels(labels: Sequence[Label], rows: int) -> int:
+    """The most bytes that their output can take. Text is spelled out for each row, so this refuses a gigabyte."""
+    if _are_numbers(labels):
+        return 8 * rows
+    widest = _LENGTH.size + 4 * MAX_TEXT_LENGTH
+    if rows > _FEW_ROWS:
+        widest = max(map(len, map(_entry, labels)), default=_LENGTH.size)
+    if rows > (most := MAX_MESSAGE_BYTES // widest):
         raise InvalidInput(f"x has {rows:,} rows; with labels as long as this model's, the limit is {most:,}")
+    return rows * widest
 
 
 def _entry(label: Any) -> bytes:
@@ -120,13 +131,15 @@ def _entry(label: Any) -> bytes:
     return _LENGTH.pack(len(text)) + text
 
 
-def raw_output(answers: vectors_pb2.Answers, tensor: Any) -> bytes:
-    if tensor.name != "label":
-        packed: bytes = getattr(answers, tensor.name)
+def raw_output(answers: vectors_pb2.Answers, tensor: dict[str, Any]) -> bytes:
+    if tensor["name"] != "label":
+        packed: bytes = getattr(answers, tensor["name"])
         return packed
     if not answers.rows:
         return b""
     column = codec.read_labels(answers.label, answers.rows)
-    if tensor.datatype == "INT64":
+    if tensor["datatype"] == "INT64":
         return np.array([*column.labels, _NO_NUMBER], "<i8").take(column.codes).tobytes()
-    return b"".join(np.array(list(map(_entry, column.table)), object).take(column.codes).tolist())
+    entries, joined = np.array(list(map(_entry, column.table)), object), io.BytesIO()
+    joined.writelines(entries.take(column.codes))  # `bytes.join` would take 80 bytes more for each row
+    return joined.getvalue()

@@ -9,6 +9,7 @@ from voronoid.errors import quoted
 from voronoid_proto import inference
 from voronoid_proto.errors import ModelDamaged, ModelNotFound
 from voronoid_proto.inference import response_to
+from voronoid_proto.limits import MAX_MESSAGE_BYTES
 from voronoid_proto.v1.vectors_pb2 import ClassifyResponse
 from voronoid_service.batches import Batches, is_brief
 from voronoid_service.health import SERVING, Health
@@ -16,6 +17,8 @@ from voronoid_service.registry import Registry
 from voronoid_service.served import Served
 
 _VERSION = "1"  # a model changes in place, so it has only one
+_ANSWER_BYTES = 32  # of a row, without its label
+_COPIES = 2  # what changes protocol is held as bytes, and again in a message
 
 
 def _known_labels(served: Served) -> Any:
@@ -67,18 +70,19 @@ class InferenceServicer:
     async def ModelInfer(self, request: Any) -> Any:
         served = self._find(request.model_name, request.model_version)
         batch, wanted = inference.read_request(request), inference.read_wanted(request)
+        rows, dim = batch.vectors.rows, batch.vectors.dim
 
         def answer() -> Any:
-            rows, labels, answered = batch.vectors.rows, (), ClassifyResponse()
-            if "label" in wanted:
-                labels = _known_labels(served)
-                inference.check_label_size(labels, rows)
-            self._batches.answer(served, batch, answered)
-            outputs = inference.output_tensors(labels, wanted, rows)
-            reply = response_to(
-                "ModelInfer", model_name=served.name, model_version=_VERSION, id=request.id, outputs=outputs
-            )
-            reply.raw_output_contents.extend(inference.raw_output(answered.answers, each) for each in reply.outputs)
+            labels = _known_labels(served) if "label" in wanted else ()
+            answered, outputs = ClassifyResponse(), inference.output_tensors(labels, wanted, rows)
+            x_bytes = min(4 * rows * dim, MAX_MESSAGE_BYTES)  # the shape has not been held to the data yet
+            copied = x_bytes + rows * _ANSWER_BYTES + inference.weigh_labels(labels, rows)
+            with self._registry.memory.claim("the batch", passing=_COPIES * copied):
+                batch.vectors.data = inference.read_data(request)
+                self._batches.answer(served, batch, answered)
+                raw = (inference.raw_output(answered.answers, output) for output in outputs)
+                reply = response_to("ModelInfer", outputs=outputs, raw_output_contents=raw)
+            reply.model_name, reply.model_version, reply.id = served.name, _VERSION, request.id
             return reply
 
         return await served.submit(answer, brief=is_brief(served, [batch]))
