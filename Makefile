@@ -6,7 +6,7 @@ PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto $(PR
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) \
 	&& $(BIN)/python -m grpc_tools.protoc -Iproto proto/voronoid_proto/inference.proto -o$(1)/voronoid_proto/inference.binpb
 
-.PHONY: demo test test-crash lint format stubs check-stubs bench constraints
+.PHONY: demo test test-crash lint format stubs check-stubs bench soak constraints
 
 demo: .venv/installed
 	$(BIN)/voronoid demo
@@ -41,6 +41,10 @@ check-stubs: .venv/installed
 # For example: make bench PARTS='accuracy drift' DATA=folder
 bench: .venv/bench-installed .venv-mlserver/installed
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(PARTS) --mlserver .venv-mlserver $(if $(DATA),--data $(DATA))
+
+# 100 million vectors to 1,000 models. For a twentieth of both: make soak SIZE=0.05
+soak: .venv/installed
+	$(BIN)/python -m benchmarks.soak $(if $(SIZE),--size $(SIZE))
 
 constraints:
 	rm -rf .venv && $(PYTHON) -m venv .venv

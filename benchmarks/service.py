@@ -1,4 +1,4 @@
-"""Learning over gRPC beside MLServer's predicting, and the server's start and memory."""
+"""Learning over gRPC beside MLServer's predicting, what storing costs, and the server's start and memory."""
 
 import itertools
 import statistics
@@ -12,18 +12,36 @@ import numpy as np
 import psutil
 
 from benchmarks.affinity import children_on_one_core
-from benchmarks.harness import BATCH_ROWS, make_batches, print_header, print_row, print_skipped, race, rate
+from benchmarks.harness import (
+    BATCH_ROWS,
+    Batch,
+    make_batches,
+    percent,
+    print_header,
+    print_row,
+    print_skipped,
+    race,
+    rate,
+)
 from benchmarks.rules import RULES, sized, title
 from voronoid_cli.local_server import local_server
-from voronoid_client import Client
+from voronoid_client import Client, RemoteModel
 
 NEURONS, DIM, BATCHES = 256, 64, 128
 MEMORY_STEPS = (1_000_000, 1_000_000, 3_000_000, 5_000_000)  # vectors between readings
 
 
+def create_models(client: Client) -> dict[str, RemoteModel]:
+    return {rule: client.create(rule, kind, **sized(rule, NEURONS, DIM)) for rule, kind in RULES.items()}
+
+
+def stream(model: RemoteModel, rule: str, batches: list[Batch]) -> None:
+    for answers in model.stream(batches if RULES[rule] == "lvq" else (x for x, _ in batches), learn=True):
+        assert len(answers.label) == BATCH_ROWS  # labels are decoded on first use, which belongs in the time
+
+
 def throughput(mlserver_environment: Path) -> None:
     batches = make_batches(DIM, BATCHES)
-    unlabelled = [x for x, _ in batches]
     whole = [np.concatenate(column) for column in zip(*batches, strict=True)]
     command = [mlserver_environment.absolute() / "bin/python", "-m", "benchmarks.mlserver_peer"]
     command += map(str, (NEURONS, DIM, BATCHES))
@@ -38,13 +56,9 @@ def throughput(mlserver_environment: Path) -> None:
             if peer.stdout.readline() != "done\n":
                 raise RuntimeError("MLServer failed")
 
-        def stream(rule: str) -> None:
-            for answers in models[rule].stream(batches if RULES[rule] == "lvq" else unlabelled, learn=True):
-                assert len(answers.label) == BATCH_ROWS  # labels are decoded on first use, which belongs in the time
-
-        models = {rule: client.create(rule, kind, **sized(rule, NEURONS, DIM)) for rule, kind in RULES.items()}
+        models = create_models(client)
         olvq1 = models["olvq1"]
-        ours = {(rule, "`stream`"): partial(stream, rule) for rule in RULES} | {
+        ours = {(rule, "`stream`"): partial(stream, models[rule], rule, batches) for rule in RULES} | {
             ("olvq1", "one `learn` of all rows"): lambda: olvq1.learn(*whole).label,
             ("olvq1", "one `learn` a batch, none overlapping"): lambda: [olvq1.learn(*b).label for b in batches],
         }
@@ -57,6 +71,20 @@ def throughput(mlserver_environment: Path) -> None:
     print_row("MLServer, `KMeans`", "predicting", rate(best), "1")
     for (rule, calls), own in zip(ours, rates, strict=True):
         print_row(title(rule), calls, rate(own), f"{own / best:.1f}x")
+
+
+def cost_of_storing() -> None:
+    batches = make_batches(DIM, BATCHES)
+    with ExitStack() as stack:
+        with children_on_one_core():
+            servers = [stack.enter_context(local_server(*flags)) for flags in ((), ("--no-store",))]
+        sides = [create_models(stack.enter_context(Client(server.address))) for server in servers]
+        heading = f"Learning on a stream at {NEURONS} x {DIM}, in vectors a second, on one core. Target: 70%."
+        print_header(heading, "kind, rule", "stored", "`--no-store`", "stored, %")
+        for rule in RULES:
+            runners = [partial(stream, models[rule], rule, batches) for models in sides]
+            stored, unstored = race(runners, BATCHES * BATCH_ROWS)
+            print_row(title(rule), rate(stored), rate(unstored), percent(stored / unstored))
 
 
 def single_call() -> None:
@@ -109,6 +137,7 @@ def main(mlserver_environment: Path | None) -> None:
         throughput(mlserver_environment)
     else:
         print_skipped("throughput beside MLServer", "--mlserver DIR")
+    cost_of_storing()
     single_call()
     start()
     memory()
