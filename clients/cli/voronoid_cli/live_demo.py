@@ -21,6 +21,7 @@ from voronoid_client import (
     Client,
     InvalidInput,
     LimitReached,
+    ModelExists,
     ModelNotFound,
     RemoteModel,
     ServiceError,
@@ -69,7 +70,8 @@ class _Pump:
         """Three sensors are far off."""
         fault = np.zeros(len(_SENSORS))
         fault[self._rng.choice(len(fault), 3, replace=False)] = self._rng.uniform(7, 14, 3)
-        return fault * self._rng.choice([-1, 1], len(fault))
+        fault *= self._rng.choice([-1, 1], len(fault))
+        return fault
 
     def readings(self, rows: int, faults: list[_Fault]) -> tuple[NDArray[np.float64], list[str | None]]:
         centres, labels = np.array([*_STATES.values(), *faults]), [*_STATES, *[None] * len(faults)]
@@ -98,7 +100,7 @@ class Rounds:
             self._follow_script(self._model)
             self._send(self._model, BATCH_ROWS)
             self._batch = (self._batch + 1) % (CALM_BATCHES + FAULTS_A_ROUND * BATCHES_A_FAULT)
-        except ModelNotFound:
+        except (ModelNotFound, ModelExists):  # a person deleted it, or another demo made it first
             self._model, self._batch = None, 0
 
     def _open(self) -> RemoteModel:

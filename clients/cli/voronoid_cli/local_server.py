@@ -81,3 +81,4 @@ def local_server(*flags: str, token: str = "") -> Iterator[LocalServer]:
             yield LocalServer(addresses[1], addresses[2], process, log)
         finally:
             process.terminate()
+            process.wait()  # after Ctrl-C, Popen would wait only a moment, and the store would go from under the server
