@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 PARTS = {  # each is a module, whose `main` takes these options
     "library": (),
     "service": ("mlserver",),
+    "scrape": (),
     "command_line": (),
     "peers": ("data",),
     "accuracy": ("data",),
