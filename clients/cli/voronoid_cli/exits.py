@@ -11,13 +11,14 @@ import typer
 
 from voronoid_cli.terminal import say
 
+WRONG_USE, NO_ANSWER, NOT_ALL_TAKEN = 2, 3, 4
 _KILLED = 128  # a shell adds the number of the signal
 _SIGPIPE = 13
 
 
-def fail(message: object) -> NoReturn:
+def fail(message: object, code: int = 1) -> NoReturn:
     say(f"voronoid: {message}")
-    raise typer.Exit(1)
+    raise typer.Exit(code)
 
 
 @contextmanager

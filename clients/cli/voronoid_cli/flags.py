@@ -16,6 +16,9 @@ ModelFile = Annotated[Path, Option("--model", "-m", metavar="MODEL", help="A .np
 ModelArgument = Annotated[Path, Argument(metavar="MODEL", help="A .npz or .cod file.")]
 Carry = Annotated[list[str] | None, Option(metavar="COLUMN", help="Copy this column to the output. May be repeated.")]
 Json = Annotated[bool, Option("--json", help="Print JSON, for scripts.")]
+JsonLines = Annotated[bool, Option("--json", help="Write JSON Lines, not CSV.")]
+Output = Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Not to standard output.")]
+Skip = Annotated[int, Option(min=0, metavar="ROWS", help="Pass over this many rows, to go on after a stop.")]
 
 
 @dataclass(frozen=True)

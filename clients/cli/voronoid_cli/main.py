@@ -9,6 +9,7 @@ from voronoid_cli import serving
 from voronoid_cli.commands import classify, convert, evaluate, inspect, plot, train
 from voronoid_cli.exits import fail
 from voronoid_cli.flags import as_command
+from voronoid_cli.served import candidates, feedback, models, monitoring, neurons, send, snapshots
 
 app = typer.Typer(
     help="Streaming classification with Kohonen and LVQ models.",
@@ -22,6 +23,18 @@ for on_files in (train.train, classify.classify, evaluate.evaluate, inspect.insp
     app.command()(as_command(on_files))
 for command in (serving.serve, serving.backup, serving.restore):
     app.command()(command)
+for on_server in (send.send, feedback.feedback, *monitoring.COMMANDS):
+    app.command()(as_command(on_server))
+for name, members, summary in (
+    ("models", models.COMMANDS, "Create, upload, show, score and delete a server's models."),
+    ("neurons", neurons.COMMANDS, "List and edit a served model's neurons."),
+    ("candidates", candidates.COMMANDS, "Review the inputs that may deserve a neuron."),
+    ("snapshots", snapshots.COMMANDS, "Keep copies of a served model, and roll back to one."),
+):
+    group = typer.Typer(help=summary, no_args_is_help=True, rich_markup_mode=None)
+    for member in members:
+        group.command(member.__name__.removesuffix("_"))(as_command(member))
+    app.add_typer(group, name=name)
 
 
 @app.command()

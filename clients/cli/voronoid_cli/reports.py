@@ -39,9 +39,11 @@ def print_json(report: Any) -> None:
     print(json.dumps(_plain(report)), flush=True)
 
 
-def _cell(value: Any) -> str:
+def cell(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
+    if isinstance(value, datetime):
+        return f"{value:%Y-%m-%dT%H:%M:%SZ}"  # a server's times are in UTC
     if isinstance(value, float):
         return f"{value:.4g}" if abs(value) < 1000 else f"{value:,.0f}"
     return "-" if value is None else f"{value:,}" if isinstance(value, int) else visible(value)
@@ -49,11 +51,11 @@ def _cell(value: Any) -> str:
 
 def print_table(rows: Iterable[Sequence[Any]], header: Sequence[str] = ()) -> None:
     """Under a header, columns after the first are set to the right. Give a label or an id as text."""
-    lines = [list(map(_cell, row)) for row in ([header, *rows] if header else rows)]
+    lines = [list(map(cell, row)) for row in ([header, *rows] if header else rows)]
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
-        gaps = [" " * (width - cell_len(cell)) for cell, width in zip(line, widths, strict=True)]
-        cells = [gaps[at] + cell if header and at else cell + gaps[at] for at, cell in enumerate(line)]
+        gaps = [" " * (width - cell_len(text)) for text, width in zip(line, widths, strict=True)]
+        cells = [gaps[at] + text if header and at else text + gaps[at] for at, text in enumerate(line)]
         encoding = sys.stdout.encoding
         print("  ".join(cells).rstrip().encode(encoding, "backslashreplace").decode(encoding))
 
@@ -66,7 +68,7 @@ def print_facts(facts: Mapping[str, Any], as_json: bool = False) -> None:
         print_table((name.replace("_", " "), value) for name, value in facts.items() if value is not None)
 
 
-def _print_section(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
+def print_section(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None:
     if rows:
         print()
         print_table(rows[:_MOST_ROWS], header)
@@ -74,8 +76,12 @@ def _print_section(header: Sequence[str], rows: Sequence[Sequence[Any]]) -> None
         print(f"... and {len(rows) - _MOST_ROWS:,} more, which --json gives")
 
 
-def _label(label: Any) -> str:
+def label_name(label: Any) -> str:
     return "(none)" if label is None else str(label)
+
+
+def feature_name(feature: str | int) -> str:
+    return feature if isinstance(feature, str) else f"column {feature + 1}"
 
 
 def print_model(info: ModelInfo, neurons: Neurons, as_json: bool) -> None:
@@ -93,9 +99,9 @@ def print_model(info: ModelInfo, neurons: Neurons, as_json: bool) -> None:
     print()
     print_table((name, _setting(name, value)) for name, value in settings.items())
     if info.labels:
-        _print_section(("label", "neurons", "hits"), [(_label(k), counts[k], won) for k, won in hits.most_common()])
+        print_section(("label", "neurons", "hits"), [(label_name(k), counts[k], won) for k, won in hits.most_common()])
     ranked = sorted(relevances.items(), key=lambda pair: -pair[1])
-    _print_section(("feature", "relevance"), [(k if isinstance(k, str) else f"column {k + 1}", v) for k, v in ranked])
+    print_section(("feature", "relevance"), [(feature_name(k), v) for k, v in ranked])
 
 
 def _setting(name: str, value: Any) -> Any:
@@ -125,13 +131,13 @@ def print_evaluation(evaluation: Evaluation, as_json: bool) -> None:
         return print_json(facts | {"labels": labels, "confusion": confusion, "by_label": by_label, "mistakes": wrong})
     print_facts(facts)
     by_label.sort(key=lambda score: 2 if score["recall"] is None else score["recall"])
-    scores = [(_label(score["label"]), score["rows"], score["recall"], score["precision"]) for score in by_label]
-    _print_section(("label", "rows", "recall", "precision"), scores)
+    scores = [(label_name(score["label"]), score["rows"], score["recall"], score["precision"]) for score in by_label]
+    print_section(("label", "rows", "recall", "precision"), scores)
     if len(labels) > _MOST_COLUMNS:
-        _print_section(
-            ("label", "answer", "rows"), [(_label(truth), _label(answer), n) for truth, answer, n in mistakes]
+        print_section(
+            ("label", "answer", "rows"), [(label_name(truth), label_name(answer), n) for truth, answer, n in mistakes]
         )
     else:
         matrix = zip(labels, evaluation.confusion.tolist(), strict=True)
-        header = ("label \\ answer", *map(_label, labels))
-        _print_section(header, [(_label(label), *row) for label, row in matrix if true[label]])
+        header = ("label \\ answer", *map(label_name, labels))
+        print_section(header, [(label_name(label), *row) for label, row in matrix if true[label]])

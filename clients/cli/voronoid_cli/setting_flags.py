@@ -53,6 +53,10 @@ class SettingFlags:
     drift_window: Annotated[int | None, _whole("Vectors in the window of the drift test.")] = None
     seed: Annotated[int | None, _whole("Decides a random start and the order of epochs.")] = None
 
+    def require_kind(self) -> None:
+        if self.kind is None:
+            raise BadParameter("give lvq to classify, kohonen to cluster, or som for a map", param_hint="--kind")
+
     def given(self) -> dict[str, Any]:
         """As keywords for `Model`."""
         given = {name: value for name, value in vars(self).items() if value is not None}

@@ -1,5 +1,6 @@
 """Words for the person at the terminal. They go to standard error, so that standard output holds only data."""
 
+import sys
 import unicodedata
 from collections.abc import Sequence
 
@@ -21,6 +22,12 @@ def visible(text: object) -> str:
 
 def say(message: object) -> None:
     typer.echo(visible(message), err=True)
+
+
+def ask(question: str) -> bool:
+    """Not `typer.confirm`, which writes to standard output and takes Ctrl-C for a no."""
+    typer.echo(f"{visible(question)} [y/N] ", nl=False, err=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
 
 
 def counted(count: int, noun: str) -> str:

@@ -3,10 +3,16 @@
 import csv
 import io
 import shlex
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import pytest
+import typer
 from typer.testing import CliRunner
 
 from voronoid import InvalidInput
@@ -19,8 +25,38 @@ from voronoid_cli.main import app
 
 def run(command, status=0, stdin=None):
     result = CliRunner().invoke(app, shlex.split(command), input=stdin, catch_exceptions=False)
-    assert result.exit_code == status, result.stderr
+    assert status in (None, result.exit_code), result.stderr
     return result
+
+
+@contextmanager
+def started(command, **streams):
+    """As a real process, with unbuffered pipes."""
+
+    def listen():  # tests that run in the background inherit a deaf ear
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+
+    streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
+    arguments = [sys.executable, "-m", "voronoid_cli", *shlex.split(command)]
+    with subprocess.Popen(arguments, bufsize=0, preexec_fn=listen, **streams) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def every_command():
+    """By the words that call it."""
+    found = {}
+    for name, command in typer.main.get_command(app).commands.items():
+        members = getattr(command, "commands", {"": command})
+        found |= {f"{name} {word}".strip(): member for word, member in members.items()}
+    return found
+
+
+def free_address():
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        return f"127.0.0.1:{taken.getsockname()[1]}"
 
 
 def answers(command, stdin=None):
@@ -55,11 +91,12 @@ def read_in_pieces(monkeypatch, size):
     monkeypatch.setattr(Source.read, "__defaults__", (size,))
 
 
-def pumps(rows=300, seed=0):
+def pumps(rows=300, seed=0, label="label"):
     """Write pumps.csv, and return its vectors and labels."""
     rng = np.random.default_rng(seed)
     kinds = rng.integers(3, size=rows)
     x = (np.array([[1200, 20], [1500, 60], [2400, 45]])[kinds] + rng.normal(size=(rows, 2)) * [150, 9]).round(2)
     labels = np.array(["idle", "hot", "fast"])[kinds].tolist()
-    write("pumps.csv", "speed,heat,label\n" + "".join(f"{a},{b},{c}\n" for (a, b), c in zip(x, labels, strict=True)))
+    lines = (f"{a},{b},{c}\n" for (a, b), c in zip(x, labels, strict=True))
+    write("pumps.csv", f"speed,heat,{label}\n" + "".join(lines))
     return x, labels

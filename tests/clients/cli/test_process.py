@@ -9,14 +9,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.clients.cli.support import read_in_pieces, write
+from tests.clients.cli.support import read_in_pieces, started, write
 from voronoid import Model
 from voronoid_cli.files.ahead import Ahead
 from voronoid_cli.files.reader import open_reader
 from voronoid_cli.flags import ColumnFlags, FormatFlags
 
-CLASSIFY = [sys.executable, "-m", "voronoid_cli", "classify", "--model", "model.npz"]
-PIPES = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+CLASSIFY = "classify --model model.npz"
 ANNOUNCED = b"standard input: 2 features: 'a', 'b'\n"
 
 
@@ -41,7 +40,7 @@ assert "pyarrow" not in sys.modules
 
 @pytest.mark.usefixtures("model")
 def test_a_pipe_is_answered_row_by_row_until_its_reader_goes():
-    with subprocess.Popen([*CLASSIFY, "-"], bufsize=0, **PIPES) as process:
+    with started(f"{CLASSIFY} -") as process:
         process.stdin.write(b"a,b\n8,9\n")
         assert process.stdout.readline().startswith(b"winner,")
         assert b",high," in process.stdout.readline()
@@ -55,10 +54,7 @@ def test_a_pipe_is_answered_row_by_row_until_its_reader_goes():
 @pytest.mark.usefixtures("model")
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_an_interruption_is_quiet_and_leaves_no_file(number):
-    def listen():  # tests that run in the background inherit a deaf ear
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
-    with subprocess.Popen([*CLASSIFY, "-", "--output", "out.csv"], bufsize=0, preexec_fn=listen, **PIPES) as process:
+    with started(f"{CLASSIFY} - --output out.csv") as process:
         process.stdin.write(b"a,b\n8,9\n")
         assert process.stderr.readline() == ANNOUNCED
         process.send_signal(number)
@@ -68,8 +64,11 @@ def test_an_interruption_is_quiet_and_leaves_no_file(number):
 
 @pytest.mark.usefixtures("model")
 def test_the_shell_cannot_append_the_answers_to_the_input():
-    with Path(write("rows.csv", "a,b\n1,2\n")).open("ab") as output:
-        assert subprocess.run([*CLASSIFY, "rows.csv"], stdout=output, stderr=subprocess.DEVNULL).returncode == 1
+    with (
+        Path(write("rows.csv", "a,b\n1,2\n")).open("ab") as output,
+        started(f"{CLASSIFY} rows.csv", stdout=output) as process,
+    ):
+        assert process.wait() == 1
     assert Path("rows.csv").read_text() == "a,b\n1,2\n"
 
 

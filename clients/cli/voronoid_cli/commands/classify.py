@@ -1,9 +1,4 @@
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
-from voronoid_cli.flags import Carry, ColumnFlags, DataFile, FormatFlags, ModelFile
+from voronoid_cli.flags import Carry, ColumnFlags, DataFile, FormatFlags, JsonLines, ModelFile, Output
 
 _BLOCKS_AHEAD = 128  # about as many as can be read while the kernels load
 
@@ -12,20 +7,21 @@ def classify(
     file: DataFile,
     *,
     model: ModelFile,
-    output: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Not to standard output.")] = None,
+    output: Output = None,
+    as_json: JsonLines = False,
     carry: Carry = None,
     columns: ColumnFlags,
     form: FormatFlags,
 ) -> None:
-    """Answer each row of a file, as CSV. The model is not changed."""
+    """Answer each row of a file. The model is not changed."""
     from voronoid_cli.files.ahead import short_turns
-    from voronoid_cli.files.csv_writer import AnswerWriter
     from voronoid_cli.files.models import open_model
-    from voronoid_cli.files.output import check_csv_path, open_output
+    from voronoid_cli.files.output import check_output_path, open_output
     from voronoid_cli.files.reader import open_reader
     from voronoid_cli.files.roles import announce
+    from voronoid_cli.files.writers import AnswerWriter
 
-    check_csv_path(output)
+    check_output_path(output, as_json)
     with open_output(output, file, form.labels, model) as target:
         settings, load = open_model(model)
         with open_reader(file, columns, form, settings, carry=carry, eager=True) as reader:
@@ -38,6 +34,6 @@ def classify(
             )
             with short_turns():
                 loaded = load()
-                writer = AnswerWriter(target, reader.names(reader.roles.carried))
+                writer = AnswerWriter(target, reader.names(reader.roles.carried), as_json)
                 for rows in blocks:
                     writer.write(loaded.classify(rows.x, observe=False), rows.carried)

@@ -48,7 +48,7 @@ def _feature_names(names: "list[str] | tuple[str, ...] | None", dim: int) -> lis
 
 
 def _write_neurons(file: BinaryIO, model: "Model") -> None:
-    from voronoid_cli.files.csv_writer import CsvWriter
+    from voronoid_cli.files.writers import CsvWriter
 
     settings, neurons = model.info().settings, model.neurons()
     writer = CsvWriter(file, ["neuron", "hits", *_feature_names(settings.feature_names, settings.dim), "label"])
@@ -58,10 +58,10 @@ def _write_neurons(file: BinaryIO, model: "Model") -> None:
 def _write_data(
     file: BinaryIO, written: str, source: Path, carry: list[str] | None, columns: ColumnFlags, form: FormatFlags
 ) -> None:
-    from voronoid_cli.files.csv_writer import CsvWriter
     from voronoid_cli.files.data_set import gather
     from voronoid_cli.files.pak_writer import write_pak
     from voronoid_cli.files.reader import open_reader
+    from voronoid_cli.files.writers import CsvWriter
 
     with open_reader(source, columns, form, carry=carry) as reader:
         data = gather(reader, reader.start(labels=True, allow_missing=True), features_chosen=bool(columns.feature))

@@ -5,6 +5,7 @@ from voronoid_cli.flags import ColumnFlags, DataFile, FormatFlags, Json, ModelFi
 
 if TYPE_CHECKING:
     from voronoid import Evaluation, Model
+    from voronoid_client import RemoteModel
 
 
 def evaluate(
@@ -17,7 +18,10 @@ def evaluate(
     print_evaluation(evaluate_file(open_model(model).load(), file, columns, form), as_json)
 
 
-def evaluate_file(model: "Model", file: Path, columns: ColumnFlags, form: FormatFlags) -> "Evaluation":
+def evaluate_file(
+    model: "Model | RemoteModel", file: Path, columns: ColumnFlags, form: FormatFlags, labels_are: type | None = None
+) -> "Evaluation":
+    """`labels_are` is int or str. By default the neurons say which."""
     from voronoid import Evaluation
     from voronoid.errors import quoted
     from voronoid_cli.files.models import label_type
@@ -32,7 +36,7 @@ def evaluate_file(model: "Model", file: Path, columns: ColumnFlags, form: Format
         announce(reader.table, reader.roles)
         for rows in reader.start(
             labels=True,
-            label_type=label_type(neurons) or str,
+            label_type=labels_are or label_type(neurons) or str,
             allow_missing=settings.allow_missing,
             cosine=settings.cosine,
         ):

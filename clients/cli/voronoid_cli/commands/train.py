@@ -29,8 +29,8 @@ def train(
     settings: SettingFlags,
 ) -> None:
     """Train a model on a file, in shuffled epochs."""
-    if model is None and settings.kind is None:
-        raise BadParameter("give lvq to classify, kohonen to cluster, or som for a map", param_hint="--kind")
+    if model is None:
+        settings.require_kind()
     if one_pass and (epochs or per_epoch):
         raise BadParameter("it has no epochs", param_hint="--one-pass")
     given = settings.given()

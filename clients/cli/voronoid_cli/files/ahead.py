@@ -56,10 +56,14 @@ class Ahead(Generic[T]):
             self._room.release()
             yield result.result()
 
+    def stop(self) -> None:
+        """End the iteration after the results that are begun. A signal handler may call this."""
+        self._results.put(None)
+
     def close(self, wait: bool) -> None:
         """Without `wait`, the next job may still be read. A thread that is iterating ends, or raises."""
         self._pool.shutdown(cancel_futures=True)
         self._room.release()
-        self._results.put(None)
+        self.stop()
         if wait:
             self._feeder.join()

@@ -1,6 +1,5 @@
 """Turns columns of cells into vectors, labels and text."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,12 +8,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from voronoid.columns import text_fault
 from voronoid.errors import quoted
 from voronoid.labels import NO_LABEL, Label, LabelColumn
+from voronoid_cli.files.label_text import as_label
 from voronoid_cli.files.notation import MISSING, Notation
-
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,18})(?:\.0+)?")  # pandas writes 7.0 in a column that has gaps
 
 
 class BadCell(Exception):
@@ -95,20 +92,8 @@ def as_label_column(values: Any, kind: type | None) -> LabelColumn:
     for place, value in enumerate(encoded.dictionary.to_pylist()):
         if value not in (None, "") and value == value:  # NaN is how a column of floats says none
             try:
-                label = _as_label(value, kind or (int if numeric else str))
+                label = as_label(value, kind or (int if numeric else str))
             except ValueError as error:
                 raise BadCell(int((places == place).argmax()), 0, f"the label {quoted(value)} {error}") from None
             codes[place] = code_of.setdefault(label, len(code_of))
     return LabelColumn.of(list(code_of), codes[places])
-
-
-def _as_label(value: Any, kind: type) -> Label:
-    whole = _WHOLE.fullmatch(str(value))
-    if kind is str:
-        text = whole[1] if whole and not isinstance(value, str) else str(value)
-        if fault := text_fault(text):
-            raise ValueError(fault)
-        return text
-    if not whole or not -(2**63) <= int(whole[1]) < 2**63:
-        raise ValueError("is not a plain whole number, as the model's labels are")
-    return int(whole[1])

@@ -59,8 +59,8 @@ def usual_width(rows: Sequence[Record]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=0)
 
 
-def find_layout(source: Source, head: Lines, flags: FormatFlags, names: Sequence[str]) -> Layout:
-    """`names` are expected in the header."""
+def find_layout(source: Source, head: Lines, flags: FormatFlags, names: Sequence[str], has_numbers: bool) -> Layout:
+    """`names` are expected in the header. In a table that need not have numbers, only they can mark it."""
     if flags.header_line and flags.no_header:
         raise InvalidInput("--header-line and --no-header contradict each other")
     delimiter = _given_delimiter(flags)
@@ -70,11 +70,16 @@ def find_layout(source: Source, head: Lines, flags: FormatFlags, names: Sequence
     lines = [f"{line}\n" for _, line in head.numbered()]
     if lines and "\0" in lines[0]:
         raise source.fault("it has NUL bytes; if it is text, give its --encoding, such as utf-16-le", head.first)
-    delimiter = delimiter or _find_delimiter(lines)
+    delimiter = delimiter or (_find_delimiter(lines) if has_numbers else _find_text_delimiter(lines, names))
     sample = _sample(lines, head.first, delimiter)
     if not sample:
         return Layout(delimiter, [], None, [])
-    at, is_header = (0, True) if flags.header_line else _find_top(source, sample, flags.no_header, names)
+    if flags.header_line:
+        at, is_header = 0, True
+    elif has_numbers:
+        at, is_header = _find_top(source, sample, flags.no_header, names)
+    else:
+        at, is_header = (0, False) if flags.no_header else (_most_named(sample, names)[1], True)
     return Layout(delimiter, sample[:at], sample[at] if is_header else None, sample[at + is_header :])
 
 
@@ -113,6 +118,24 @@ def _find_delimiter(lines: list[str]) -> str:
     merits = {delimiter: merit(delimiter) for delimiter in _DELIMITERS}
     best = max(merits, key=merits.__getitem__)
     return " " if not merits[best][0] and merit(" ")[0] else best
+
+
+def _find_text_delimiter(lines: list[str], names: Sequence[str]) -> str:
+    """The one that lays bare the most names, or else splits the most rows alike."""
+
+    def merit(delimiter: str) -> tuple[int, int]:
+        sample = _sample(lines, 1, delimiter, most=MOST_TITLE_LINES)
+        width = usual_width(sample)
+        return _most_named(sample, names)[0], sum(len(row.cells) == width > 1 for row in sample)
+
+    return max(_DELIMITERS, key=merit)
+
+
+def _most_named(sample: Sequence[Record], names: Sequence[str]) -> tuple[int, int]:
+    """The most of `names` that any row has, and the first such row. Numbers are places, not names."""
+    keys = {name_key(name) for name in names if not name.isdecimal()}
+    counts = [len(keys.intersection(map(name_key, row.cells))) for row in sample[:MOST_TITLE_LINES]] or [0]
+    return max(counts), counts.index(max(counts))
 
 
 class _Shape:

@@ -63,7 +63,7 @@ class CsvTable(Table):
         head, layout = Lines(b"", 1, 0), Layout(",", [], None, [])
         for piece in self._pieces:
             head = Lines(head.data + piece.data, 1, head.length + piece.length)
-            layout = find_layout(self.source, head, flags, names)
+            layout = find_layout(self.source, head, flags, names, has_numbers=least_width > 0)
             begun = any(sum(map(may_be_value, row.cells)) >= least_width for row in layout.rows)
             if begun or head.length > MOST_TITLE_LINES + (flags.header_line or 0) or len(head.data) > LONGEST_ROW:
                 break

@@ -16,6 +16,7 @@ from voronoid_cli.files.source import ending, is_gzipped, is_standard
 
 if TYPE_CHECKING:
     from voronoid import Model
+    from voronoid_client import RemoteModel
 
 
 class ModelSource(NamedTuple):
@@ -40,13 +41,19 @@ def open_model(path: Path, changes: dict[str, Any] | None = None) -> ModelSource
     return ModelSource(settings, lambda: voronoid.Model.load(path))
 
 
-def _open_codebook(path: Path, changes: dict[str, Any]) -> ModelSource:
+def codebook_keywords(path: Path, changes: dict[str, Any]) -> dict[str, Any]:
+    """For `Model`, with the kind among them."""
     from voronoid_cli.files.codebook import read_codebook
 
     keywords = read_codebook(path) | changes
-    kind = keywords.pop("kind")
-    if kind == "lvq":
+    if keywords["kind"] == "lvq":
         keywords.setdefault("rule", "olvq1")  # as in LVQ_PAK, the nearest neuron alone gives the label
+    return keywords
+
+
+def _open_codebook(path: Path, changes: dict[str, Any]) -> ModelSource:
+    keywords = codebook_keywords(path, changes)
+    kind = keywords.pop("kind")
     try:
         return ModelSource(resolve(kind, keywords)[0], lambda: voronoid.Model(kind, **keywords))
     except InvalidInput as error:
@@ -58,7 +65,7 @@ def check_model_path(path: Path) -> None:
         raise InvalidInput(f"{path}: a model is written to a .npz or .cod file")
 
 
-def write_model(file: BinaryIO, path: Path, model: "Model") -> None:
+def write_model(file: BinaryIO, path: Path, model: "Model | RemoteModel") -> None:
     if ending(path) == "cod":
         from voronoid_cli.files.codebook import write_codebook
 

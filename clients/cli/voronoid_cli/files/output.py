@@ -42,6 +42,7 @@ def _identity(path: Path, standard: IO[Any]) -> tuple[int, int] | None:
     return (status.st_dev, status.st_ino) if stat.S_ISREG(status.st_mode) else None
 
 
-def check_csv_path(path: Path | None) -> None:
-    if path and ending(path) in ("tsv", "json", "jsonl", "parquet", "npy", "npz", "dat", "cod", "xlsx"):
-        raise InvalidInput(f"{path}: the output is CSV, which a name that ends in .{ending(path)} would belie")
+def check_output_path(path: Path | None, as_json: bool) -> None:
+    written, others = ("JSON Lines", ["csv"]) if as_json else ("CSV", ["json", "jsonl", "ndjson"])
+    if path and ending(path) in (*others, "tsv", "parquet", "npy", "npz", "dat", "cod", "xlsx"):
+        raise InvalidInput(f"{path}: the output is {written}, which a name that ends in .{ending(path)} would belie")

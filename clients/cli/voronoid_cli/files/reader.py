@@ -4,7 +4,7 @@ import array
 import functools
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +24,7 @@ from voronoid_cli.files.names import Names
 from voronoid_cli.files.notation import Ambiguous, Notation, find_decimal, given_notation
 from voronoid_cli.files.npy_table import NpyTable
 from voronoid_cli.files.pak_table import PakTable
-from voronoid_cli.files.roles import Roles, assign_roles
+from voronoid_cli.files.roles import Roles, assign_roles, feedback_roles
 from voronoid_cli.files.source import Source, ending
 from voronoid_cli.files.table import Job, Table
 from voronoid_cli.flags import ColumnFlags, FormatFlags
@@ -47,6 +47,17 @@ class Rows:
     missing: int
     share_read: float
 
+    def __getitem__(self, rows: slice) -> "Rows":
+        """`missing` and `share_read` stay those of the block."""
+        return replace(
+            self,
+            x=self.x[rows],
+            labels=self.labels and self.labels[rows],
+            ids=self.ids and self.ids[rows],
+            carried=[column[rows] for column in self.carried],
+            places=self.places[rows],
+        )
+
 
 @contextmanager
 def open_reader(
@@ -65,6 +76,15 @@ def open_reader(
         expected = expected or ([columns.label_column] if columns.label_column else [])
         table = _open_table(source, form.format or ending(path), form, expected, settings.dim if settings else 1)
         yield Reader(table, assign_roles(table, columns, settings, carry, id_column), form)
+
+
+@contextmanager
+def open_feedback(path: Path, id_column: str, label_column: str, form: FormatFlags) -> Iterator["Reader"]:
+    """Ids and labels, with no features."""
+    with Source(path, form.encoding, eager=True) as source:
+        table = _open_table(source, form.format or ending(path), form, [id_column, label_column], least_width=0)
+        header_is_guessed = isinstance(table, CsvTable) and not (form.header_line or form.no_header)
+        yield Reader(table, feedback_roles(table, id_column, label_column, header_is_guessed), form)
 
 
 def _open_table(source: Source, name: str, form: FormatFlags, expected: Sequence[str], least_width: int) -> Table:
@@ -90,6 +110,7 @@ class Reader:
     def __init__(self, table: Table, roles: Roles, form: FormatFlags) -> None:
         self.table, self.roles, self.name = table, roles, table.source.name
         self._notation = given_notation(form.decimal, form.thousands) or Notation(self._decimal(), form.thousands)
+        self._ahead: Ahead[Rows | None] | None = None
 
     def names(self, columns: Sequence[int]) -> list[str]:
         return [self.table.columns[at].name for at in columns]
@@ -146,7 +167,9 @@ class Reader:
                     raise InvalidInput(f"{self.where(block.places[bad.row], column)}: {bad.cause}") from None
 
             cells = block.columns
-            x = blaming(roles.features, as_numbers, [cells[at] for at in roles.features], self._notation)
+            x = np.empty((len(block.places), 0), np.float32)
+            if roles.features:
+                x = blaming(roles.features, as_numbers, [cells[at] for at in roles.features], self._notation)
             return Rows(
                 x=x,
                 missing=blaming(roles.features, check_numbers, x, allow_missing, cosine),
@@ -159,9 +182,14 @@ class Reader:
 
         texts = [at for at in dict.fromkeys([label, roles.id, *roles.carried]) if at is not None]
         jobs = table.jobs(roles.features, texts, self._notation)
-        ahead = Ahead((functools.partial(convert, job, table.share_read()) for job in jobs), depth)
+        ahead = self._ahead = Ahead((functools.partial(convert, job, table.share_read()) for job in jobs), depth)
         table.source.callback(ahead.close, wait=not table.source.is_pipe or table.place == "row")
         return self._with_progress(ahead, progress)
+
+    def stop(self) -> None:
+        """End the blocks early, even while they wait on a pipe."""
+        if self._ahead:
+            self._ahead.stop()
 
     def _with_progress(self, blocks: Ahead[Rows | None], progress: bool) -> Iterator[Rows]:
         size, count, missing = self.table.source.size, 0, 0

@@ -72,6 +72,17 @@ def assign_roles(
     return roles
 
 
+def feedback_roles(table: Table, id_column: str, label_column: str, header_is_guessed: bool) -> Roles:
+    names = Names(table)
+    if header_is_guessed and id_column.isdecimal() and label_column.isdecimal():  # no name or number marks the header
+        raise table.source.fault("its first row could be a header or data; give --header-line 1 or --no-header")
+    roles = Roles(id=_one(names, "--id-column", id_column), label=_one(names, "--label-column", label_column))
+    if roles.id == roles.label:
+        raise InvalidInput("--id-column and --label-column must differ")
+    roles.left_out = {at: "not needed" for at in range(len(table.columns)) if at not in (roles.id, roles.label)}
+    return roles
+
+
 def _one(names: Names, flag: str, choice: str | None) -> int | None:
     if len(found := names.chosen(flag, [] if choice is None else [choice])) > 1:
         raise InvalidInput(f"{flag} must be one column, not a list of {len(found)}")
@@ -141,7 +152,8 @@ def _check_new_features(table: Table, names: Names, roles: Roles) -> None:
 def announce(table: Table, roles: Roles) -> None:
     names = Names(table)
     order = ", matched by position" if roles.by_position else ""
-    say(f"{table.source.name}: {counted(len(roles.features), 'feature')}{order}: {names.listed(roles.features)}")
+    features = f"{counted(len(roles.features), 'feature')}{order}: {names.listed(roles.features)}"
+    say(f"{table.source.name}: {features if roles.features else 'labels by id'}")
     beside_the_vector = not table.named and roles.label is not None and table.columns[roles.label].name == LABEL
     groups = {
         "label": [None if beside_the_vector else roles.label],
