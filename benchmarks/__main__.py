@@ -10,6 +10,7 @@ PARTS = {  # each is a module, whose `main` takes these options
     "library": (),
     "service": ("mlserver",),
     "scrape": (),
+    "page": (),
     "command_line": (),
     "peers": ("data",),
     "accuracy": ("data",),

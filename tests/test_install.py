@@ -47,6 +47,8 @@ def test_an_installed_wheel_serves_and_answers(tmp_path, monkeypatch):
     (site,) = tmp_path.glob("env/lib/*/site-packages")
     lend_dependencies(next(iter(metadata.distributions(name="voronoid", path=[str(site)]))), site)
     assert (site / "voronoid_proto/v1/vectors.proto").exists()
+    page = ROOT / "service/voronoid_service/page"
+    assert all((site / "voronoid_service/page" / path.relative_to(page)).exists() for path in page.rglob("*"))
     for compiled in (ROOT / "core/voronoid/kernels/__pycache__").glob("*.nb?"):
         shutil.copy(compiled, site / "voronoid/kernels/__pycache__")
 

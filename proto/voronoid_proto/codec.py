@@ -23,7 +23,7 @@ _STATUS_CODES = {status: getattr(vectors_pb2, f"FEEDBACK_STATUS_{status.name}") 
 _STATUSES = {code: status for status, code in _STATUS_CODES.items()}
 
 
-def _pack(array: NDArray[Any], dtype: str) -> bytes:
+def pack(array: NDArray[Any], dtype: str) -> bytes:
     return array.astype(dtype, copy=False).tobytes()
 
 
@@ -40,7 +40,7 @@ def _unpack(data: bytes, dtype: str, count: int, name: str) -> NDArray[Any]:
 
 def put_vectors(message: common_pb2.Vectors, x: NDArray[np.float32]) -> None:
     message.rows, message.dim = x.shape
-    message.data = _pack(x, "<f4")
+    message.data = pack(x, "<f4")
 
 
 def count_rows(message: common_pb2.Vectors, model_dim: int) -> int:
@@ -69,6 +69,8 @@ def read_vectors(message: common_pb2.Vectors, name: str = "vectors", model_dim: 
     if message.values:
         return _read_values(message, name, model_dim)
     rows, dim = message.rows, message.dim
+    if not (rows or dim or message.data):  # an empty list has no width to state
+        dim = model_dim
     if rows > MAX_BATCH_ROWS:
         raise InvalidInput(f"{name} has {rows:,} rows; the limit for one message is {MAX_BATCH_ROWS:,}")
     return _unpack(message.data, "<f4", rows * dim, f"{name}.data ({rows} rows x dim {dim})").reshape(rows, dim)
@@ -77,7 +79,7 @@ def read_vectors(message: common_pb2.Vectors, name: str = "vectors", model_dim: 
 def put_labels(message: common_pb2.Labels, column: LabelColumn) -> None:
     table: Any = message.texts if isinstance(column.table[0], str) else message.numbers
     table.extend(column.labels)
-    message.codes = _pack(column.codes, "<i4")
+    message.codes = pack(column.codes, "<i4")
 
 
 def read_labels(message: common_pb2.Labels, rows: int, name: str = "labels") -> LabelColumn:
@@ -98,7 +100,7 @@ def read_labels(message: common_pb2.Labels, rows: int, name: str = "labels") -> 
 def put_answers(message: vectors_pb2.Answers, answers: Answers) -> None:
     message.rows = len(answers)
     for name, dtype in _ANSWER_TYPES.items():
-        setattr(message, name, _pack(getattr(answers, name), dtype))
+        setattr(message, name, pack(getattr(answers, name), dtype))
     put_labels(message.label, answers.coded_label.compact())
 
 
@@ -118,7 +120,7 @@ def _join(parts: list[Any], name: str, dtype: str) -> NDArray[Any]:
 
 def read_answers(parts: list[vectors_pb2.Answers]) -> Answers:
     """The answers to one batch, which may have been sent in several parts."""
-    arrays = {name: _join(parts, name, dtype) for name, dtype in _ANSWER_TYPES.items()}
+    arrays: dict[str, Any] = {name: _join(parts, name, dtype) for name, dtype in _ANSWER_TYPES.items()}
     return Answers(**arrays, coded_label=LabelColumn.join([read_labels(part.label, part.rows) for part in parts]))
 
 
@@ -131,9 +133,9 @@ def read_statuses(message: vectors_pb2.FeedbackResponse) -> list[Status]:
 
 
 def neurons_part(neurons: Neurons, rows: slice) -> models_pb2.GetNeuronsResponse:
-    part = models_pb2.GetNeuronsResponse(ids=_pack(neurons.ids[rows], "<i8"), hits=_pack(neurons.hits[rows], "<i8"))
+    part = models_pb2.GetNeuronsResponse(ids=pack(neurons.ids[rows], "<i8"), hits=pack(neurons.hits[rows], "<i8"))
     if rows.start == 0:
-        part.feature_weights, part.relevances = _pack(neurons.feature_weights, "<f8"), _pack(neurons.relevances, "<f8")
+        part.feature_weights, part.relevances = pack(neurons.feature_weights, "<f8"), pack(neurons.relevances, "<f8")
     put_vectors(part.weights, neurons.weights[rows])
     put_labels(part.labels, neurons.coded_labels[rows].compact())
     return part

@@ -9,12 +9,13 @@ from grpc_reflection.v1alpha import reflection, reflection_pb2
 
 from voronoid_proto import inference
 from voronoid_proto.limits import MAX_MESSAGE_BYTES
-from voronoid_proto.v1 import models_pb2, monitoring_pb2, snapshots_pb2, vectors_pb2
+from voronoid_proto.v1 import live_pb2, models_pb2, monitoring_pb2, snapshots_pb2, vectors_pb2
 from voronoid_service.addresses import Address, StartError, listening_socket
 from voronoid_service.health import Health
 from voronoid_service.registry import Registry
 from voronoid_service.rpc import Shared, bind
 from voronoid_service.servicers.inference import InferenceServicer
+from voronoid_service.servicers.live import LiveServicer
 from voronoid_service.servicers.models import ModelServicer
 from voronoid_service.servicers.monitoring import MonitoringServicer
 from voronoid_service.servicers.snapshots import SnapshotServicer
@@ -26,6 +27,7 @@ _SERVICERS = {
     vectors_pb2.DESCRIPTOR.services_by_name["VectorService"]: VectorServicer,
     monitoring_pb2.DESCRIPTOR.services_by_name["MonitoringService"]: MonitoringServicer,
     snapshots_pb2.DESCRIPTOR.services_by_name["SnapshotService"]: SnapshotServicer,
+    live_pb2.DESCRIPTOR.services_by_name["LiveService"]: LiveServicer,
 }
 SERVICE_NAMES = [service.full_name for service in _SERVICERS]
 _OPTIONS = [
@@ -52,11 +54,16 @@ class _Reflection:
         return self._stock.ServerReflectionInfo(requests, None)
 
 
-def build(registry: Registry, shared: Shared, checks: Health) -> grpc.aio.Server:
-    server = grpc.aio.server(options=_OPTIONS)
+def make_servicers(registry: Registry, checks: Health) -> dict[Any, object]:
+    """By the descriptors of their services."""
     servicers: dict[Any, object] = {service: servicer(registry) for service, servicer in _SERVICERS.items()}
     servicers[inference.SERVICE] = InferenceServicer(registry, checks)
     servicers[reflection_pb2.DESCRIPTOR.services_by_name["ServerReflection"]] = _Reflection()
+    return servicers
+
+
+def build(servicers: dict[Any, object], shared: Shared, checks: Health) -> grpc.aio.Server:
+    server = grpc.aio.server(options=_OPTIONS)
     server.add_generic_rpc_handlers([bind(service, servicer, shared) for service, servicer in servicers.items()])
     server.add_generic_rpc_handlers([checks.handler()])  # the one service that is open to all
     return server

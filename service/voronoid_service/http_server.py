@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any
@@ -16,23 +16,43 @@ from voronoid_proto.errors import PermissionDenied, Unauthenticated
 from voronoid_service.access import Access, Proof, Role, current_caller
 from voronoid_service.addresses import Address, is_loopback, listening_socket
 from voronoid_service.health import SERVING, Health
-from voronoid_service.limits import MAX_HTTP_CONNECTIONS
+from voronoid_service.http_api import Api
+from voronoid_service.limits import MAX_HTTP_CONNECTIONS, MAX_PLAIN_BYTES
 from voronoid_service.logs import Refusals
 from voronoid_service.metrics import Exposition
+from voronoid_service.page_files import PageFiles
+from voronoid_service.rpc import Shared
 
 log = logging.getLogger(__name__)
 
-OPEN = None
+OPEN = BY_CALL = None
+"""The guard lets both through. `rpc` then holds a call to its own role, and counts a refusal as it does for gRPC."""
 ROLES: dict[str, Role | None] = {
     "GET /healthz": OPEN,
     "GET /metrics": Role.read,
+    "GET /": OPEN,  # the page's files hold no data, and it has to load before it can ask for a token
+    "GET /static/{name}": OPEN,
+    "POST /api/{service}/{method}": BY_CALL,
 }
 """An application with a route that is not here does not start."""
 
-_HEADERS = {hdrs.CACHE_CONTROL: "no-store", "X-Content-Type-Options": "nosniff"}
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; base-uri 'none'; "
+    "form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'"
+)
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "Content-Security-Policy": _POLICY,
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
 
 
-def application(access: Access, refusals: Refusals, health: Health, metrics: Exposition) -> web.Application:
+def application(
+    shared: Shared, servicers: Mapping[Any, object], health: Health, metrics: Exposition
+) -> web.Application:
+    api, files = Api(servicers, shared), PageFiles()
     scrapers = ThreadPoolExecutor(2, thread_name_prefix="scrape")
 
     async def healthz(_: web.Request) -> web.Response:
@@ -43,8 +63,13 @@ def application(access: Access, refusals: Refusals, health: Health, metrics: Exp
         body = await asyncio.get_running_loop().run_in_executor(scrapers, metrics.text, current_caller.get())
         return web.Response(body=body, headers={hdrs.CONTENT_TYPE: metrics.CONTENT_TYPE})  # gzip would double the cost
 
-    app = web.Application(middlewares=[_guard(access, refusals)])
+    async def call(request: web.Request) -> web.Response:
+        return await api.answer(request, _proof(request))
+
+    app = web.Application(middlewares=[_guard(shared.access, shared.refusals)], client_max_size=MAX_PLAIN_BYTES)
     app.add_routes([web.get("/healthz", healthz), web.get("/metrics", scrape)])
+    app.add_routes([web.get("/", files.send), web.get("/static/{name:.+}", files.send)])
+    app.add_routes([web.post("/api/{service}/{method}", call)])
     app.on_startup.append(_check_roles)
     app.on_response_prepare.append(_add_headers)
     return app
@@ -96,6 +121,8 @@ async def _check_roles(app: web.Application) -> None:
 
 async def _add_headers(_: web.Request, response: web.StreamResponse) -> None:
     response.headers.update(_HEADERS)
+    if response.status == web.HTTPUnauthorized.status_code:
+        response.headers[hdrs.WWW_AUTHENTICATE] = "Bearer"
 
 
 def _guard(access: Access, refusals: Refusals) -> Middleware:
@@ -111,7 +138,7 @@ def _guard(access: Access, refusals: Refusals) -> Middleware:
             refusals.log(_name(route), request.remote, error)
             if isinstance(error, PermissionDenied):
                 raise web.HTTPForbidden(text=f"{error}\n") from None
-            raise web.HTTPUnauthorized(text=f"{error}\n", headers={hdrs.WWW_AUTHENTICATE: "Bearer"}) from None
+            raise web.HTTPUnauthorized(text=f"{error}\n") from None
         except Exception:
             log.exception("a call failed", extra={"call": _name(route)})
             raise web.HTTPInternalServerError(text="the server failed; its log has the details\n") from None
@@ -124,10 +151,13 @@ def _admit(request: web.Request, access: Access, role: Role | None) -> None:
         # A site can point its own name at 127.0.0.1, and a browser then lets its pages read what this port says.
         raise PermissionDenied("without credentials, the server answers only to localhost or a loopback address")
     if role is not OPEN:
-        proof = Proof.of(request.headers.get(hdrs.AUTHORIZATION), _certificate_name(request.get_extra_info("peercert")))
-        caller = access.identify(proof)
+        caller = access.identify(_proof(request))
         caller.require_role(role)
         current_caller.set(caller)
+
+
+def _proof(request: web.Request) -> Proof:
+    return Proof.of(request.headers.get(hdrs.AUTHORIZATION), _certificate_name(request.get_extra_info("peercert")))
 
 
 def _names_loopback(request: web.Request) -> bool:

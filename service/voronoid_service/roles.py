@@ -77,6 +77,11 @@ RULES = {
         "DeleteSnapshot": Rule(Role.admin, _model),
         "Rollback": Rule(Role.admin, _model),
     },
+    "voronoid.v1.LiveService": {
+        "GetOverview": Rule(Role.read, _none),  # it leaves out what the caller may not use
+        "GetStatus": Rule(Role.read, _model),
+        "GetPicture": Rule(Role.read, _model),
+    },
     "inference.GRPCInferenceService": {
         "ServerMetadata": Rule(Role.read, _none),
         "ModelReady": Rule(Role.read, _name),  # not open, since it tells which models exist

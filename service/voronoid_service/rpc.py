@@ -57,7 +57,7 @@ def bind(service: ServiceDescriptor, servicer: object, shared: Shared) -> grpc.G
     for descriptor in service.methods:
         act = getattr(servicer, descriptor.name)
         handle = (
-            _health_check(act) if descriptor.full_name in HEALTH_CHECKS else _Method(descriptor, act, shared).handle
+            _health_check(act) if descriptor.full_name in HEALTH_CHECKS else Method(descriptor, act, shared).handle
         )
         # On the wire a single request is a stream of one. Bound as such, it is not read until the caller is known.
         wrap: Any = (
@@ -78,7 +78,7 @@ def _health_check(act: Callable[[], Message]) -> Any:
     return handle
 
 
-class _Method:
+class Method:
     def __init__(self, descriptor: MethodDescriptor, act: Callable[[Any], Any], shared: Shared) -> None:
         rule = RULES.get(descriptor.containing_service.full_name, {}).get(descriptor.name)
         if rule is None:
@@ -91,16 +91,20 @@ class _Method:
         self._detached = rule.role is Role.admin and not descriptor.server_streaming
 
     async def handle(self, _: Any, context: Context) -> Any:
-        call = _Call(self, context).run()
+        return await self.call(context, _proof(context, self.shared.access))
+
+    async def call(self, context: Context, proof: Proof) -> Any:
+        """The page's calls come in here. After a failure this gives None, and the context has the status."""
+        call = _Call(self, context, proof).run()
         return await (self.shared.gate.to_the_end(call) if self._detached else call)
 
 
 class _Call:
-    def __init__(self, method: _Method, context: Context) -> None:
+    def __init__(self, method: Method, context: Context, proof: Proof) -> None:
         self._method = method
         self._context = context
         self._gate, self._metrics, self._access, self._refusals = method.shared
-        self._proof = _proof(context, self._access)
+        self._proof = proof
         self._subject: dict[str, Any] = {}  # what the audit line will say
 
     async def run(self) -> Any:

@@ -80,8 +80,10 @@ async def _serve(options: Options, database: Database | None, announce: Announce
     registry = Registry(store, options.retention, Memory(limits.memory), limits.models)
     export_limits(metrics, limits, gate, registry)
     health = Health(grpc_server.SERVICE_NAMES, store)
-    server = grpc_server.build(registry, Shared(gate, RequestMetrics(metrics), security.access, refusals), health)
-    app = http_server.application(security.access, refusals, health, Exposition(metrics, registry))
+    servicers = grpc_server.make_servicers(registry, health)
+    shared = Shared(gate, RequestMetrics(metrics), security.access, refusals)
+    server = grpc_server.build(servicers, shared, health)
+    app = http_server.application(shared, servicers, health, Exposition(metrics, registry))
 
     listen = grpc_server.listen(server, options.listen, tls)
     async with http_server.serving(app, options.http, tls.for_http() if tls else None, refusals) as http:

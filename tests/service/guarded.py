@@ -27,7 +27,7 @@ def write_tokens(path, entries):
     return path
 
 
-def fetch(server, path, headers=None, method="GET", tls=None):
+def fetch(server, path, headers=None, method="GET", tls=None, body=None):
     """The status, text and headers of a reply."""
     address = urlsplit(server.metrics_url).netloc
     if tls:
@@ -35,9 +35,15 @@ def fetch(server, path, headers=None, method="GET", tls=None):
     else:
         connection = http.client.HTTPConnection(address, timeout=PATIENCE)
     with closing(connection):
-        connection.request(method, path, headers=headers or {})
+        connection.request(method, path, body, headers or {})
         reply = connection.getresponse()
         return reply.status, reply.read().decode(), reply.headers
+
+
+def post(server, call, request, headers=None):
+    """As the page does. A request in bytes is sent as it is."""
+    body = request if isinstance(request, bytes) else json.dumps(request)
+    return fetch(server, f"/api/{call}", {"Content-Type": "application/json"} | (headers or {}), "POST", body=body)
 
 
 def reload(server):

@@ -2,6 +2,7 @@
 
 import io
 import itertools
+import json
 import socket
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -14,7 +15,7 @@ from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
 from grpc_health.v1.health_pb2_grpc import HealthStub
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.service.guarded import bearer, fetch, reload, token_of, write_tokens
+from tests.service.guarded import bearer, fetch, post, reload, token_of, write_tokens
 from tests.service.support import (
     PATIENCE,
     ROOT,
@@ -36,7 +37,7 @@ from voronoid_proto.v1 import models_pb2, monitoring_pb2
 from voronoid_proto.v1.models_pb2_grpc import ModelServiceStub
 from voronoid_proto.v1.monitoring_pb2_grpc import MonitoringServiceStub
 from voronoid_proto.v1.vectors_pb2_grpc import VectorServiceStub
-from voronoid_service import http_server
+from voronoid_service import http_api, http_server
 from voronoid_service.grpc_server import SERVICE_NAMES
 
 TOKENS = {
@@ -51,6 +52,7 @@ METHODS = {
     for service in (*SERVICE_NAMES, "grpc.reflection.v1alpha.ServerReflection")
     for method in descriptor_pool.Default().FindServiceByName(service).methods
 } | {method.name: method for method in inference.SERVICE.methods if method.name not in ("ServerLive", "ServerReady")}
+PAGE_CALLS = [call for calls in http_api.CALLS.values() for call in calls]
 X, _ = clusters(10)
 
 
@@ -132,7 +134,9 @@ def test_every_call_needs_the_role_that_the_manual_gives(channel, call):
         assert (code, "secret-of" in message) == ("UNAUTHENTICATED", False)
 
 
-@pytest.mark.parametrize("call", sorted(METHODS.keys() - {"ListModels", "ServerMetadata", "ServerReflectionInfo"}))
+@pytest.mark.parametrize(
+    "call", sorted(METHODS.keys() - {"ListModels", "GetOverview", "ServerMetadata", "ServerReflectionInfo"})
+)
 def test_a_limited_token_is_refused_alike_whether_or_not_the_model_exists(channel, call):
     method = METHODS[call]
     code, message = outcome(channel, method, "tenant", request_about(method, "a"))
@@ -180,14 +184,46 @@ def test_a_limited_token_scrapes_only_its_models(guarded):
     assert samples("tenant") == [sample for sample in every if sample.labels.get("model") in ("b", "d")]
 
 
-def test_only_health_is_open(guarded, channel):
+def test_only_health_and_the_pages_files_are_open(guarded, channel):
     assert HealthStub(channel).Check(HealthCheckRequest()).status == HealthCheckResponse.SERVING
     assert fetch(guarded, "/healthz")[:2] == (200, "serving\n")
-    for route, name in itertools.product(http_server.ROLES.keys() - {"GET /healthz"}, (None, "stranger")):
+    unguarded = {
+        "GET /healthz",
+        "GET /",
+        "GET /static/{name}",
+        "POST /api/{service}/{method}",
+    }  # see below for the last
+    assert fetch(guarded, "/")[0] == fetch(guarded, "/static/main.js")[0] == 200
+    for route, name in itertools.product(http_server.ROLES.keys() - unguarded, (None, "stranger")):
         method, path = route.split()
         status, text, headers = fetch(guarded, path, bearer(name), method)
         assert (status, headers["WWW-Authenticate"], "secret-of" in text) == (401, "Bearer", False)
     assert fetch(guarded, "/metrics", method="HEAD")[0] == 401
+
+
+@pytest.mark.parametrize("call", PAGE_CALLS)
+def test_a_call_of_the_page_is_guarded_as_over_grpc(guarded, call):
+    def about(model, name):
+        request = GetMessageClass(method.input_type).FromString(request_about(method, model) if model else b"")
+        return post(
+            guarded, f"{method.containing_service.name}/{call}", json_format.MessageToDict(request), bearer(name)
+        )
+
+    method, needed = METHODS[call], RANKS.index(documented_role(call))
+    for rank, name in enumerate(RANKS):
+        assert about(None, name)[0] in ([403] if rank < needed else [200, 400, 404])
+    for name in (None, "stranger"):
+        status, text, headers = about(None, name)
+        assert (status, headers["WWW-Authenticate"], "secret-of" in text) == (401, "Bearer", False)
+    if call != "GetOverview":
+        assert about("a", "tenant")[0] == about("z", "tenant")[0] == 403
+
+
+def test_a_limited_token_has_an_overview_of_only_its_models(guarded):
+    overview = json.loads(post(guarded, "LiveService/GetOverview", {}, bearer("tenant"))[1])
+    assert [model["name"] for model in overview["models"]] == ["b", "d"]
+    assert [count["models"] for count in overview["counts"]] == ["2"]
+    assert overview["viewer"] == {"name": "tenant", "role": "admin"}
 
 
 @pytest.mark.parametrize(

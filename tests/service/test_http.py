@@ -1,13 +1,19 @@
 """The HTTP port."""
 
 import asyncio
+import socket
 import threading
+from contextlib import ExitStack
 from types import SimpleNamespace
+from unittest.mock import Mock
+from urllib.parse import urlsplit
 
+import grpc
 import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestClient, TestServer
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
+from grpc_health.v1.health_pb2_grpc import HealthStub
 from prometheus_client import CollectorRegistry, Gauge
 
 from tests.service.guarded import bearer, fetch, token_of
@@ -15,13 +21,15 @@ from tests.service.support import PATIENCE
 from voronoid_service import http_server
 from voronoid_service.access import Access, Caller, Role, fingerprint
 from voronoid_service.health import SERVING, Health
+from voronoid_service.limits import MAX_HTTP_CONNECTIONS
 from voronoid_service.logs import Refusals
 from voronoid_service.metrics import Exposition
-from voronoid_service.registry import Registry
+from voronoid_service.rpc import Shared
 
 
 def application(health=None, metrics=None, tokens=None):
-    return http_server.application(Access(tokens or {}), Refusals(), health, Exposition(metrics, Registry()))
+    shared = Shared(None, None, Access(tokens or {}), Refusals())
+    return http_server.application(shared, {}, health, Exposition(metrics, Mock(all=list, damaged={})))
 
 
 async def get(client, path, **keywords):
@@ -40,6 +48,17 @@ def test_an_open_server_answers_to_loopback_names_and_sends_no_cors_headers(serv
 @pytest.mark.parametrize("host", ["site.invalid", "localhost.invalid:9464", "127.0.0.1.invalid", "0.0.0.0", "a:b", "["])
 def test_an_open_server_refuses_any_other_host(server, host):
     assert fetch(server, "/metrics", {"Host": host})[0] in (400, 403)
+
+
+def test_past_the_limit_on_connections_the_oldest_is_closed(server):
+    url = urlsplit(server.metrics_url)
+    with ExitStack() as stack:
+        oldest, *_ = [
+            stack.enter_context(socket.create_connection((url.hostname, url.port), PATIENCE))
+            for _ in range(MAX_HTTP_CONNECTIONS + 1)
+        ]
+        assert oldest.recv(1) == b""
+        assert fetch(server, "/healthz")[0] == 200
 
 
 def test_a_route_with_no_role_stops_the_start():
@@ -67,13 +86,18 @@ def test_both_kinds_of_health_follow_the_start_the_store_and_the_stop():
 
         async def expect(status, text, *serving):
             assert await get(client, "/healthz") == (status, f"{text}\n")
-            checks = [await health.servicer.Check(HealthCheckRequest(service=name), None) for name in ("", "service")]
+            checks = [await HealthStub(channel).Check(HealthCheckRequest(service=name)) for name in ("", "service")]
             assert tuple(check.status == HealthCheckResponse.SERVING for check in checks) == serving
 
-        async with TestClient(TestServer(application(health))) as client:
-            await health.publish()
+        server = grpc.aio.server(handlers=[health.handler()])
+        address = f"127.0.0.1:{server.add_insecure_port('127.0.0.1:0')}"
+        await server.start()
+        async with (
+            TestClient(TestServer(application(health))) as client,
+            grpc.aio.insecure_channel(address, [("grpc.enable_http_proxy", 0)]) as channel,
+        ):
             await expect(503, "starting", False, False)
-            await health.enter(SERVING)
+            health.enter(SERVING)
             await expect(200, "serving", True, True)
             store.failure = "the disk is full"
             await asyncio.to_thread(store.on_change)
@@ -81,8 +105,9 @@ def test_both_kinds_of_health_follow_the_start_the_store_and_the_stop():
             store.failure = None
             await asyncio.to_thread(store.on_change)
             await expect(200, "serving", True, True)
-            await health.enter("stopping")
+            health.enter("stopping")
             await expect(503, "stopping", False, False)
+        await server.stop(0)
 
     asyncio.run(follow())
 
