@@ -1,6 +1,6 @@
 """A long run with many models and a stream open to each: do memory, disk, series and latency stay level?
 
-The models are small, so that each has filled its neurons, rings and snapshots early in the run.
+The models are small, so that each has filled its neurons, windows and snapshots by the middle of the run.
 """
 
 import argparse
@@ -21,7 +21,7 @@ from benchmarks.harness import BATCH_ROWS, make_batches, print_header, print_row
 from voronoid_cli.local_server import LocalServer, local_server
 from voronoid_client import AsyncClient, AsyncRemoteModel
 
-DIM, STAGES, EARLY_STAGE = 16, 10, 3
+DIM, STAGES, EARLY_STAGE = 16, 10, 5
 AT_ONCE = 8  # batches under way; with one on every stream, latency would only measure the queue
 KINDS = ("lvq", "kohonen", "som")
 SETTINGS = {"dim": DIM, "max_pending": 1024, "baseline_size": 4000}

@@ -61,7 +61,7 @@ def keeping(model: Model, ids: Sequence[str] | None) -> int:
         return 0
     count = len(ids)
     rows, places = min(count, pending.capacity - len(pending)), min(count, pending.id_capacity - len(pending.ids))
-    return rows * _kept_row(model._settings) + places * TEXT + max(0, sum(map(len, ids)) - _SHORT * count)
+    return rows * _kept_row(model._settings) + places * TEXT + max(0, len("".join(ids)) - _SHORT * count)
 
 
 def learning(model: Model, rows: int, labels: LabelColumn | None) -> int:

@@ -45,7 +45,7 @@ class Health:
         if self._phase == SERVING:  # later, the loop may be gone
             loop.call_soon_threadsafe(self._publish)
 
-    def _status(self, service: str) -> HealthCheckResponse.ServingStatus.ValueType:
+    def _status(self, service: str) -> Any:
         """Only the server as a whole is NOT_SERVING while the store fails. Each service still answers reads."""
         if service and service not in self._services:
             return HealthCheckResponse.SERVICE_UNKNOWN

@@ -5,7 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import psutil
@@ -15,7 +15,20 @@ from voronoid_service.limits import MIB, in_mib
 
 _SMALL_READ = MIB
 _READING_SECONDS = 0.05
-_trim = getattr(ctypes.CDLL(None), "malloc_trim", lambda _: 0)  # only glibc has it, and needs it
+_NO_CLAIM = nullcontext()
+
+# Only glibc has these, and needs them.
+_trim, _mallopt = (getattr(ctypes.CDLL(None), name, lambda *_: 0) for name in ("malloc_trim", "mallopt"))
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
+
+def tune_allocator() -> None:
+    """Reuse the memory of messages, and map the large arrays of models, which then cost nothing until written.
+
+    By itself glibc would first fault each message in afresh, and later fill arrays of up to 32 MiB with zeros.
+    """
+    _mallopt(_M_MMAP_THRESHOLD, 4 * MIB)
+    _mallopt(_M_TRIM_THRESHOLD, 32 * MIB)
 
 
 def capacity(groups: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")) -> int:
@@ -49,15 +62,16 @@ class Memory:
         self._lent = 0
         self._next_reading = self._next_trim = 0.0
 
-    @contextmanager
-    def claim(self, what: str, *, kept: int = 0, passing: int = 0) -> Iterator[None]:
+    def claim(self, what: str, *, kept: int = 0, passing: int = 0) -> AbstractContextManager[None]:
         """Around a step that adds `kept` bytes to the models, and needs `passing` bytes until it ends."""
-        size = kept + passing if kept or passing > _SMALL_READ else 0
-        if size:
-            with self._guard:
-                self._check(what, size, self.limit + (min(self._lent, self._spare) if kept else self._spare))
-                self._used += size
-                self._claimed += size
+        return self._claim(what, kept + passing, kept > 0) if kept or passing > _SMALL_READ else _NO_CLAIM
+
+    @contextmanager
+    def _claim(self, what: str, size: int, grows: bool) -> Iterator[None]:
+        with self._guard:
+            self._check(what, size, self.limit + (min(self._lent, self._spare) if grows else self._spare))
+            self._used += size
+            self._claimed += size
         try:
             yield
         finally:

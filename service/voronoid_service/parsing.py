@@ -39,7 +39,7 @@ def _count(data: NDArray[np.uint8], layout: NDArray[np.int64], stack: NDArray[np
         while more:
             if at >= end or shift > 63:
                 return -1, 0
-            value |= (np.int64(data[at]) & 127) << shift
+            value |= (np.int64(data[at]) & 127) << shift  # type: ignore[assignment]  # in Numba, int is int64
             more = data[at] > 127
             at, shift = at + 1, shift + 7
         if kind == _VARINTS:

@@ -28,6 +28,7 @@ log = logging.getLogger(__name__)
 T = TypeVar("T")
 
 _THREADS = 256  # started as needed; a model uses one at a time, so a long batch does not hold up other models
+_JOIN_SECONDS = 0.5
 _STORED_COPIES = 4  # in a rollback: the pages, their arrays, the model, and the pages to write
 
 
@@ -211,5 +212,5 @@ class Registry:
         await asyncio.gather(*map(store, self.all()), return_exceptions=True)
         closer = threading.Thread(target=self._threads.shutdown)
         closer.start()
-        await asyncio.to_thread(closer.join, seconds)
+        await asyncio.to_thread(closer.join, _JOIN_SECONDS)
         return not closer.is_alive()

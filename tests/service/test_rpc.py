@@ -92,3 +92,33 @@ def test_a_limited_caller_hears_only_of_its_own_damaged_models():
         return await ModelServicer(Mock(all=list, damaged=dict.fromkeys("abc"))).ListModels(pb.ListModelsRequest())
 
     assert asyncio.run(listed()).damaged == ["b"]
+
+
+def test_a_transfer_that_stalls_is_ended_and_frees_its_place(monkeypatch):
+    monkeypatch.setattr("voronoid_service.limits.STALL_SECONDS", 0.2)
+
+    async def upload(requests):
+        await anext(requests)
+
+    async def stall():
+        began, ended = asyncio.Event(), asyncio.Event()
+
+        async def download(_):
+            began.set()
+            try:
+                while True:
+                    yield pb.DownloadModelResponse(chunk=bytes(2**20))
+            finally:
+                ended.set()
+
+        async with serving(UploadModel=upload, DownloadModel=download) as (stub, *_), asyncio.timeout(PATIENCE):
+            with refused("DEADLINE_EXCEEDED", "the call stalled"):
+                await stub.UploadModel()
+            unread = stub.DownloadModel(pb.DownloadModelRequest())
+            await began.wait()
+            await ended.wait()
+            with refused("DEADLINE_EXCEEDED", "the call stalled"):  # and not for want of the only stream
+                await stub.UploadModel()
+            unread.cancel()
+
+    asyncio.run(stall())

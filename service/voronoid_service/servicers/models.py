@@ -139,6 +139,6 @@ class ModelServicer:
         with memory.transfer("the upload") as grow_to:
             file = await uploads.receive(requests, header.size, grow_to)
             size = await registry.on_thread(lambda: uploads.loading_bytes(file, memory))
-            with memory.claim("unpacking the upload", kept=size):
+            with memory.claim(uploads.UNPACKING, kept=size):
                 served = await registry.add(header.name, lambda: Model.load(file), header.replace)
         return pb.UploadModelResponse(model=_describe(served))
