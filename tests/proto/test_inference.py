@@ -7,6 +7,7 @@ import sys
 import numpy as np
 import pytest
 import tritonclient.grpc as triton
+import tritonclient.grpc.aio
 from tritonclient.grpc.service_pb2 import ModelInferRequest
 from tritonclient.grpc.service_pb2_grpc import GRPCInferenceServiceStub
 
@@ -109,6 +110,19 @@ def test_health_and_metadata(model, caller):
     for which in (("m", "2"), ("other", "")):
         with pytest.raises(triton.InferenceServerException, match="NOT_FOUND"):
             caller.get_model_metadata(*which)
+
+
+def test_extensions_are_unimplemented(model, caller):
+    with pytest.raises(triton.InferenceServerException, match="UNIMPLEMENTED"):
+        caller.get_model_config("m")
+
+
+def test_the_asyncio_client_works_with_compression(server, model):
+    async def label():
+        async with tritonclient.grpc.aio.InferenceServerClient(server.address) as caller:
+            return (await infer(caller, [[8, 8]] * 999, compression_algorithm="gzip")).as_numpy("label").tolist()
+
+    assert asyncio.run(label()) == [b"high"] * 999
 
 
 @pytest.mark.parametrize("phase", ["starting", "stopping"])

@@ -73,7 +73,7 @@ export class Client {
     return this.#factory.create(definition, this.#channel);
   }
 
-  /** No new call can start. Those under way run to their end. */
+  /** Calls that have left run to their end, and all others fail. */
   close(): void {
     this.#channel.close();
   }
