@@ -26,7 +26,7 @@ function Row({ model, stale }) {
       <td class="number">${percent(model.recentAccuracy)}</td>
       <td class="number ${model.driftScore > 1 ? "over" : ""}">${score(model.driftScore)}</td>
       <td class="number">
-        ${model.candidates === "0" ? "–" : html`<span class="badge info">${model.candidates} waiting</span>`}
+        ${model.candidates === "0" ? "–" : html`<span class="badge info">${model.candidates}<span class="wide"> waiting</span></span>`}
       </td>
     </tr>`;
 }

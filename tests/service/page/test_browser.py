@@ -188,6 +188,16 @@ def test_every_view_is_painted_and_fits_a_phone(page, server, client, settings, 
     assert page.evaluate("document.documentElement.scrollWidth") == 360
 
 
+def test_a_long_list_is_cut_and_can_be_filtered(page):
+    with local_server("--no-store") as server, Client(server.address) as client:
+        for number in range(101):
+            client.create(f"line-{number:03}", "som", dim=1, grid=(1, 2), max_pending=0)
+        page.goto(address(server))
+        expect(page.get_by_text("the first 100 of 101")).to_be_visible()
+        page.get_by_label("Filter by name").fill("E-10")
+        expect(page.get_by_role("rowheader")).to_have_text(["line-100"])
+
+
 def test_the_theme_follows_the_system_until_one_is_chosen(page, server):
     root, light, dark = page.locator("html"), "rgb(244, 245, 248)", "rgb(15, 18, 24)"
     page.goto(address(server))
