@@ -115,6 +115,16 @@ def test_a_frozen_model_is_not_said_to_have_learned(two):
     assert ("is frozen" in errors, "1 row acknowledged (not learned)" in errors) == (True, True)
 
 
+def test_a_total_and_a_label_like_the_models_draw_a_warning(two, monkeypatch):
+    read_in_pieces(monkeypatch, 30)
+    rows = "id,a,b,label\nr1,1,2,low\nr2,8,9,high\nr3,2,1,new\n"
+    assert "warning" not in run("send m - --learn --id-column id", stdin=rows).stderr
+    errors = run("send m - --learn", stdin=rows + "Total,11,12,LOW\n").stderr
+    assert "standard input, line 5 is the sum of the rows above" in errors
+    assert "'low' and 'LOW' look alike" in errors
+    assert "'high' and 'High.' look alike" in run("feedback m -", stdin="id,label\nr1,High.\n").stderr
+
+
 def test_after_a_bad_row_the_advice_goes_on_with_no_gap_or_repeat(model, monkeypatch):
     x, labels = pumps(400)
     lines = Path("pumps.csv").read_text().splitlines(keepends=True)

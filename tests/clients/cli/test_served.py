@@ -5,6 +5,7 @@ import json
 import os
 import pty
 import signal
+import socket
 import subprocess
 import sys
 from pathlib import Path
@@ -216,7 +217,6 @@ def test_watch_prints_each_event_as_it_happens(served, ending):
         ("snapshots rollback m never --yes", 1, "'never'"),
         ("events m --after 99", 1, "latest event"),
         ("models list --server http://127.0.0.1:0", 2, "a host and the gRPC port"),
-        ("models list --timeout 0", 3, "did not answer within --timeout"),
         ("models list --tls-cert pumps.csv", 1, "go together"),
         ("models list --token-file absent", 1, "absent: No such file"),
         (f"models list --token-file {os.devnull}", 1, "holds no token"),
@@ -233,6 +233,12 @@ def test_a_refusal_names_its_cause_and_changes_nothing(served, command, status, 
 def test_an_absent_server_has_an_exit_code_of_its_own():
     address = free_address()
     assert f"the server at {address} is unavailable" in run(f"models list --server {address} --wait 0.2", 3).stderr
+
+
+def test_a_silent_server_is_left_after_the_timeout():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        errors = run(f"models list --server 127.0.0.1:{silent.getsockname()[1]} --timeout 0.2", 3).stderr
+    assert "did not answer within --timeout" in errors
 
 
 def test_every_command_reaches_the_server_by_the_same_flags():

@@ -1,7 +1,6 @@
 """A whole file in memory, with the checks that only the whole can show."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -10,7 +9,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from voronoid.labels import NO_LABEL, LabelColumn
-from voronoid_cli.files.names import Names, name_key
+from voronoid_cli.files.doubts import Spellings, doubt_total
+from voronoid_cli.files.names import Names
 from voronoid_cli.files.reader import Reader, Rows
 from voronoid_cli.files.roles import ID_NAME, ROW_NUMBERS, announce, numbers_the_rows
 from voronoid_cli.terminal import counted, say
@@ -41,8 +41,7 @@ def gather(reader: Reader, blocks: Iterable[Rows], features_chosen: bool) -> Dat
     announce(table, roles)
     if not (features_chosen or table.only_vectors):
         _doubt_features(reader, x)
-    if len(x) > 3 and x[-1].all() and np.allclose(x[:-1].sum(axis=0, dtype=np.float64), x[-1], rtol=1e-4):
-        say(f"warning: {reader.where(parts[-1].places[-1])} is the sum of the rows above; remove it if it is a total")
+    doubt_total(reader.where(parts[-1].places[-1]), x[-1], x.sum(axis=0, dtype=np.float64), len(x))
     if labels is not None:
         _doubt_labels(labels)
     carried = [pa.concat_arrays(list(column)) for column in zip(*(part.carried for part in parts), strict=True)]
@@ -75,9 +74,4 @@ def _doubt_features(reader: Reader, x: NDArray[np.float32]) -> None:
 def _doubt_labels(labels: LabelColumn) -> None:
     if (unlabelled := int(np.count_nonzero(labels.codes == NO_LABEL))) and labels.labels:
         say(f"  no label in {counted(unlabelled, 'row')}")
-    spellings: dict[str, str] = {}
-    for label in map(str, labels.labels):
-        shown = "".join(c for c in name_key(label) if unicodedata.category(c) not in ("Cc", "Cf")).removesuffix(".")
-        if (other := spellings.setdefault(shown, label)) != label:
-            say(f"warning: the labels {other!a} and {label!a} look alike, but are kept apart")
-            return
+    Spellings().check(labels.labels)

@@ -30,6 +30,7 @@ def feedback(
     server: ServerFlags,
 ) -> None:
     """Label rows that were sent with ids, and write what became of each."""
+    from voronoid_cli.files.doubts import Spellings
     from voronoid_cli.files.output import check_output_path, open_output
     from voronoid_cli.files.reader import open_feedback
     from voronoid_cli.files.roles import announce
@@ -42,6 +43,7 @@ def feedback(
         from voronoid_client.requests import rows_a_part
 
         label_type = served_label_type(model, model.info())
+        spellings = Spellings(model.neurons().coded_labels.labels if label_type is str else ())
         with (
             Delivery(name, skip) as delivery,
             open_output(output, file) as target,
@@ -51,7 +53,7 @@ def feedback(
             blocks = reader.start(labels=True, label_type=label_type, progress=not target.isatty())
             writer = row_writer(target, ["id", "label", "status"], as_json)
             with delivery.putting_off_signals():
-                for rows in delivery.batches(reader, blocks, rows_a_part(1)):
+                for rows in delivery.batches(reader, spellings.checking(blocks), rows_a_part(1)):
                     statuses = _give(model, rows)
                     delivery.acknowledge()
                     counts.update(statuses)

@@ -15,8 +15,7 @@ LabelFlag = Annotated[str | None, Option("--label", metavar="LABEL", help="A who
 def served_label_type(model: "RemoteModel", info: "ModelInfo") -> type | None:
     """int or str, or None if it has no label yet.
 
-    Its neurons are costly to fetch and may all lack a label. So this tries a text label in `evaluate`, which leaves
-    no trace.
+    Its neurons may all lack a label, so this tries a text label in `evaluate`, which leaves no trace.
     """
     from voronoid import InvalidInput
 

@@ -99,12 +99,14 @@ def upload(
     if replace:
         server.confirm(f"replace any model named {name!r}", yes)
     with server.connect() as client:
-        from voronoid_client import ModelExists
+        from voronoid_client import InvalidInput, ModelExists
 
         try:
             info = client.upload(name, sys.stdin.buffer if is_standard(file) else file, replace=replace).info()
         except ModelExists as error:
             raise ModelExists(f"{error}; choose another name, or give --replace") from None
+        except InvalidInput as error:
+            raise InvalidInput(f"{file} was not uploaded: {error}") from None
     sizes = f"{counted(info.settings.dim, 'feature')} and {counted(info.neurons, 'neuron')}"
     say(f"{name}: served at {server.server}, with {sizes}")
 

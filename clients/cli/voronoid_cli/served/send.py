@@ -37,6 +37,7 @@ def send(
     if no_answers and (output or as_json or carry):
         raise BadParameter("it contradicts --output, --json and --carry", param_hint="--no-answers")
 
+    from voronoid_cli.files.doubts import Spellings, doubting_total
     from voronoid_cli.files.output import check_output_path, open_output
     from voronoid_cli.files.reader import open_reader
     from voronoid_cli.files.roles import announce
@@ -49,6 +50,7 @@ def send(
 
         settings = (info := model.info()).settings
         label_type = served_label_type(model, info) if learn else None
+        spellings = Spellings(model.neurons().coded_labels.labels if label_type is str else ())
         if learn and info.frozen:
             say(f"warning: {name!r} is frozen, so it answers but does not learn")
         with (
@@ -69,6 +71,7 @@ def send(
                 cosine=settings.cosine,
                 progress=no_answers or not target.isatty(),
             )
+            blocks = doubting_total(reader, spellings.checking(blocks))
             writer = None if no_answers else AnswerWriter(target, reader.names(roles.carried), as_json)
             batches = ((b.x, b.labels, b.ids) for b in delivery.batches(reader, blocks, rows_a_part(settings.dim)))
             with model.stream(batches, learn=learn, observe=not no_observe) as stream, delivery.putting_off_signals():
