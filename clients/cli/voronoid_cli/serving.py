@@ -75,8 +75,8 @@ def serve(
     from voronoid_service.store.snapshots import Retention
 
     def announce(grpc_address: Address, http_address: Address) -> None:
-        scheme = "https" if tls_cert else "http"
-        typer.echo(f"Serving gRPC on {grpc_address} and metrics on {scheme}://{http_address}/metrics")
+        page = f"{'https' if tls_cert else 'http'}://{http_address}/"
+        typer.echo(f"Serving gRPC on {grpc_address} and metrics on {page}metrics (the page is at {page})")
 
     if no_store and data_dir:
         fail("--no-store and --data-dir contradict each other")
