@@ -17,11 +17,11 @@ from typing import NamedTuple
 import numpy as np
 import psutil
 
-from benchmarks.harness import BATCH_ROWS, make_batches, print_header, print_row, rate
+from benchmarks.harness import BATCH_ROWS, make_batches, print_header, print_row
 from voronoid_cli.local_server import LocalServer, local_server
 from voronoid_client import AsyncClient, AsyncRemoteModel
 
-DIM, STAGES, EARLY_STAGE = 16, 10, 5
+DIM, STAGES = 16, 10
 AT_ONCE = 8  # batches under way; with one on every stream, latency would only measure the queue
 KINDS = ("lvq", "kohonen", "som")
 SETTINGS = {"dim": DIM, "max_pending": 1024, "baseline_size": 4000}
@@ -35,6 +35,7 @@ class Reading(NamedTuple):
     series: float
     median: float  # ms
     slow: float  # ms
+    work: float  # ms of the server's CPU for a batch, which a busy machine moves less than latency
 
 
 class Feed:
@@ -72,12 +73,18 @@ async def send_in_turn(feeds: deque[Feed], batches: int) -> list[float]:
     return seconds
 
 
-def read(server: LocalServer, folder: Path, seconds: list[float], streams: int) -> Reading:
+def size_of(folder: Path) -> int:
+    return sum(file.stat().st_size for file in folder.iterdir())
+
+
+async def run_stage(server: LocalServer, folder: Path, feeds: deque[Feed], batches: int) -> Reading:
+    process = psutil.Process(server.process.pid)
+    before = sum(process.cpu_times()[:2])
+    latencies = np.percentile(await send_in_turn(feeds, batches), [50, 99]) * 1000
+    work = (sum(process.cpu_times()[:2]) - before) * 1000 / batches
     series = [line for line in server.metrics_text().splitlines() if not line.startswith("#")]
-    assert f"voronoid_open_streams {streams:.1f}" in series
-    memory = psutil.Process(server.process.pid).memory_info().rss
-    disk = sum(file.stat().st_size for file in folder.iterdir())
-    return Reading(memory / 1e6, disk / 1e6, len(series), *np.percentile(seconds, [50, 99]) * 1000)
+    assert f"voronoid_open_streams {len(feeds):.1f}" in series
+    return Reading(process.memory_info().rss / 1e6, size_of(folder) / 1e6, len(series), *latencies, work)
 
 
 async def soak(server: LocalServer, folder: Path, models: int, batches_a_stage: int) -> None:
@@ -87,15 +94,15 @@ async def soak(server: LocalServer, folder: Path, models: int, batches_a_stage: 
             feeds.append(Feed(await client.create(f"m{number}", kind, **SETTINGS, **SIZES[kind]), number))
             await streams.enter_async_context(feeds[-1].stream)
         heading = f"{models:,} stored models learn batches of {BATCH_ROWS:,} x {DIM} with labels and ids. Target: flat."
-        print_header(heading, "vectors", "a second", "memory, MB", "disk, MB", "series", "median, ms", "99th, ms")
+        print_header(
+            heading, "vectors", "memory, MB", "disk, MB", "series", "median, ms", "99th, ms", "CPU, ms a batch"
+        )
         for stage in range(1, STAGES + 1):
-            began, rows = time.perf_counter(), batches_a_stage * BATCH_ROWS
-            seconds = await send_in_turn(feeds, batches_a_stage)
-            speed = rate(rows / (time.perf_counter() - began))
-            readings.append(read(server, folder, seconds, models))
-            print_row(f"{stage * rows:,}", speed, *(f"{value:,.0f}" for value in readings[-1]))
-        ratios = np.divide(readings[-1], readings[EARLY_STAGE - 1])
-        print_row(f"the end, to {EARLY_STAGE / STAGES:.0%} of the run", "", *(f"{ratio:.2f}x" for ratio in ratios))
+            readings.append(await run_stage(server, folder, feeds, batches_a_stage))
+            cells = (f"{value:,.1f}".removesuffix(".0") for value in readings[-1])
+            print_row(f"{stage * batches_a_stage * BATCH_ROWS:,}", *cells)
+        ratios = np.divide(readings[-1], readings[STAGES // 2 - 1])
+        print_row("end / middle", *(f"{ratio:.2f}x" for ratio in ratios))
         for feed in feeds:
             assert (await feed.model.info()).learned == feed.sent * BATCH_ROWS
 
