@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import signal
+import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from voronoid_service.gate import Gate
 from voronoid_service.health import SERVING, Health
 from voronoid_service.limits import Limits
 from voronoid_service.logs import Refusals
-from voronoid_service.memory import Memory
+from voronoid_service.memory import Memory, tune_allocator
 from voronoid_service.metrics import Exposition, RequestMetrics, export_limits
 from voronoid_service.registry import Registry
 from voronoid_service.rpc import Shared
@@ -57,17 +58,9 @@ def serve(options: Options, announce: Announce) -> None:
     If a batch is still running after the grace, this ends the process instead of returning.
     """
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # until then there is nothing to finish
-    _keep_freed_memory()
+    tune_allocator()
     with nullcontext() if options.data_folder is None else folder.opened(options.data_folder) as database:
         asyncio.run(_serve(options, database, announce))
-
-
-def _keep_freed_memory() -> None:
-    """Without this, glibc gives each message's memory back to the system, and faults it in again for the next.
-
-    It raises its thresholds for that to the size of the largest block that has been freed; see mallopt(3).
-    """
-    bytes(16 * 2**20)
 
 
 async def _serve(options: Options, database: Database | None, announce: Announce) -> None:
@@ -105,14 +98,19 @@ async def _serve(options: Options, database: Database | None, announce: Announce
         log.info("stopping", extra={"grace": options.grace})
         health.enter("stopping")
         gate.stop()
+        deadline = time.monotonic() + options.grace
         await server.stop(options.grace)
-    await gate.drain(_LAST_JOBS_SECONDS)
-    if not await registry.close(_LAST_JOBS_SECONDS):
+    await gate.drain(_seconds_until(deadline))  # what callers have left behind gets the rest of the grace
+    if not await registry.close(_seconds_until(deadline)):
         # A kernel cannot be interrupted, and Python would wait for it, though no caller is left to take its answers.
         log.warning("leaving a batch unfinished")
         os._exit(0)
     if store:
         await asyncio.to_thread(store.close)
+
+
+def _seconds_until(deadline: float) -> float:
+    return max(deadline - time.monotonic(), _LAST_JOBS_SECONDS)
 
 
 def _stop_event() -> asyncio.Event:
