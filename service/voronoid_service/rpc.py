@@ -56,9 +56,7 @@ def bind(service: ServiceDescriptor, servicer: object, shared: Shared) -> grpc.G
     handlers = {}
     for descriptor in service.methods:
         act = getattr(servicer, descriptor.name)
-        handle = (
-            _health_check(act) if descriptor.full_name in HEALTH_CHECKS else Method(descriptor, act, shared).handle
-        )
+        handle = _health_check(act) if descriptor.full_name in HEALTH_CHECKS else Method(descriptor, act, shared).handle
         # On the wire a single request is a stream of one. Bound as such, it is not read until the caller is known.
         wrap: Any = (
             grpc.stream_stream_rpc_method_handler
