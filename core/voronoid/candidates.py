@@ -21,7 +21,7 @@ ExampleIds = dict[int, str]
 
 def new_groups(settings: Settings, metric: Doubles) -> Groups:
     return Groups(
-        book=new_codebook(SLOTS, settings.dim, metric),
+        book=new_codebook(SLOTS, settings.dim, metric, settings.cosine),
         groups=np.zeros(SLOTS, GROUP),
         example_times=np.zeros((SLOTS, EXAMPLES), np.int64),
         example_digests=np.zeros((SLOTS, EXAMPLES), np.uint64),

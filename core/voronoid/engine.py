@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from voronoid import candidates, drift, editing, novelty, starts
+from voronoid import candidates, drift, editing, novelty, starts, threads
 from voronoid.batch import make_batch
 from voronoid.kernels import edits
 from voronoid.kernels.arrays import Doubles, Floats, Longs, Records
@@ -63,7 +63,8 @@ class Engine:
         out, observed_before = new_output(rows), int(state.counts["observed"][0])
         held = ids if (learn or observe) and self.pending.capacity else None
         growing = learn and observe and self.settings.growth == "auto"
-        while start < rows:
+        answered = not learn and held is None and rows > threads.LEAST_ROWS and self._answer_in_threads(batch, out)
+        while start < rows and (observe or not answered):
             if growing and state.groups.status["news"][0]:
                 editing.promote_ready(self)
             room = self._rows_until_review(learn, observe)
@@ -72,7 +73,7 @@ class Engine:
             if held is not None:
                 stop = min(stop, start + self.pending.room(), start + _MOST_TICKETS)
                 tickets = np.zeros(stop - start, TICKET)
-            stop = run(self._pinned, batch, out, tickets, start, stop, learn, observe, late is not None)
+            stop = run(self._pinned, batch, out, tickets, start, stop, learn, observe, late is not None, answered)
             if held is not None:
                 self.pending.hold(batch.x[start:stop], tickets[: stop - start], held[start:stop])
             if stop - start == room:
@@ -83,6 +84,12 @@ class Engine:
         if observe and ids is not None:
             candidates.note_example_ids(state.groups, self.example_ids, ids, observed_before)
         return out
+
+    def _answer_in_threads(self, batch: Batch, out: Output) -> bool:
+        count = threads.worthwhile_threads(self.state, len(batch.x))
+        if count > 1:
+            threads.answer_in_threads(self.state, self._pinned, batch, out, count)
+        return count > 1
 
     def _rows_until_review(self, learn: bool, observe: bool) -> int:
         state, due = self.state, [sys.maxsize]

@@ -11,7 +11,7 @@ from voronoid.kernels.codebook import MAX_BLOCK, NONE, new_codebook, new_metric
 from voronoid.kernels.loop import COUNTS, State
 from voronoid.kernels.missing import Gaps
 from voronoid.kernels.mixer import new_mixer
-from voronoid.kernels.neighbours import new_neighbours
+from voronoid.kernels.neighbours import NEIGHBOURS, new_neighbours
 from voronoid.kernels.profiles import PROFILE, Profiles
 from voronoid.kernels.rules import Rules
 from voronoid.kernels.scaler import new_scaler
@@ -32,6 +32,7 @@ _RULES = {
     "glvq": layer.GLVQ,
     "adaptive": layer.ADAPTIVE,
 }
+_DEPTHS: dict[str | None, int] = {"adaptive": NEIGHBOURS, "glvq": 0}
 _LONGEST_REFRESH_GAP = 4096
 
 
@@ -98,7 +99,7 @@ def _new_layer(settings: Settings, metric: Doubles, counts: Records) -> layer.La
     neurons, steps = np.zeros(settings.max_neurons, layer.NEURON), settings.max_neurons + 3
     neurons["label"] = NONE
     return layer.Layer(
-        book=new_codebook(settings.max_neurons, settings.dim, metric),
+        book=new_codebook(settings.max_neurons, settings.dim, metric, settings.cosine, _DEPTHS.get(settings.rule, 2)),
         neurons=neurons,
         population=np.zeros(MAX_LABELS, np.int32),
         seeds_owed=np.zeros(MAX_LABELS, np.uint8),

@@ -11,7 +11,7 @@ from voronoid.kernels.layer import GROWN, Layer
 from voronoid.kernels.logarithm import rough_log
 from voronoid.kernels.lvq import plan_pair
 from voronoid.kernels.mixer import Mixer, confidence, decide, train_mixer
-from voronoid.kernels.neighbours import NEIGHBOURS, Neighbours, find_neighbours
+from voronoid.kernels.neighbours import NEIGHBOURS, Neighbours
 from voronoid.kernels.profiles import Profiles, score_profiles, train_profiles
 from voronoid.kernels.relevance import train_relevance
 from voronoid.kernels.scaler import Scaler
@@ -88,8 +88,7 @@ def _score_neighbours(layer: Layer, rule: Adaptive, ticket: Record, points: Doub
 def consult(
     layer: Layer, rule: Adaptive, scaler: Scaler, ticket: Record, points: Doubles, row: int, answered: bool
 ) -> float:
-    """Find a row's neighbours. Unless it was `answered` before, fill in its ballot and return the confidence."""
-    find_neighbours(layer.book, rule.near, points, row)
+    """Unless the row was `answered` before, fill in its ballot from its neighbours. Return the confidence."""
     winner = layer.neurons[rule.near.slots[0]]
     if winner.label == NONE:
         return np.nan

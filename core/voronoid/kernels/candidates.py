@@ -12,6 +12,7 @@ from voronoid.kernels.jit import inline, inner
 from voronoid.kernels.journal import CANDIDATE_READY, TRAFFIC, Journal, log
 from voronoid.kernels.moves import move, place
 from voronoid.kernels.search import begin_block, nearest
+from voronoid.kernels.ways import prepare_index
 
 SLOTS = 256
 EXAMPLES = 16
@@ -93,7 +94,7 @@ def _remember(groups: Groups, slot: int, digest: np.uint64, time: int) -> bool:
 @inner
 def _release(groups: Groups, slot: int) -> None:
     groups.groups[slot].stage, groups.book.ids[slot] = FREE, NONE
-    index_slot(groups.book, slot)
+    index_slot(groups.book, slot, False)
 
 
 @inline
@@ -119,7 +120,7 @@ def _vacate(groups: Groups) -> int:
 def _found(groups: Groups, points: Doubles, row: int, gap: float, label: int, time: int) -> None:
     status, slot = groups.status[0], _vacate(groups)
     place(groups.book, slot, status.next_id, points, row)
-    index_slot(groups.book, slot)
+    index_slot(groups.book, slot, False)
     status.next_id += 1
     group = groups.groups[slot]
     group.stage, group.support, group.excess, group.gap = GATHERING, 1, 1.0, gap
@@ -138,7 +139,7 @@ def _absorb(groups: Groups, slot: int, points: Doubles, row: int, support: int, 
     group.gap += share * (gap - group.gap)
     group.spread += max(support / max(group.support - 1, 1), _LEAST_PULL) * (spread - group.spread)
     move(groups.book, slot, points, row, share, 1.0, groups.status[0].cosine)
-    index_slot(groups.book, slot)
+    index_slot(groups.book, slot, False)
 
 
 @inner
@@ -230,7 +231,8 @@ def gather(
 ) -> None:
     """Add row 0 of `points`, whose winner is `gap` away, to the nearest group or to a new one."""
     time = journal.counts[0].observed
-    begin_block(groups.book, points, 0, 1)
+    prepare_index(groups.book, points)
+    begin_block(groups.book, points, 0, 1, False)
     best = nearest(groups.book, points, 0)
     radius = 0.0 if best.slot == NONE else _radius(groups.groups[best.slot], gap, threshold)
     if best.distance > radius:

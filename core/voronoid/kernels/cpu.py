@@ -15,6 +15,12 @@ class Target(NamedTuple):
     panel: int
     pair_instruction: str | None  # multiplies int16 and adds neighbours; None where LLVM finds the best by itself
     pair_lanes: int  # how many sums that gives
+    byte_instruction: str | None = None  # the same for int8, with as many lanes; None where int8 would gain nothing
+
+    @property
+    def sums_bytes_in_int16(self) -> bool:
+        """VNNI adds four products into an int32. The older instruction adds two into each half of one."""
+        return "vpdpbusd" not in (self.byte_instruction or "")
 
 
 def choose_target(triple: str, features: str) -> Target:
@@ -22,9 +28,11 @@ def choose_target(triple: str, features: str) -> Target:
     if not triple.startswith("x86_64"):
         return Target(6, LANES, None, LANES)  # NEON: 24 of 32 registers
     if "+avx512bw" in enabled:
-        return Target(8, 2 * LANES, "llvm.x86.avx512.pmaddw.d.512", 16)  # 16 of 32
+        for_bytes = "avx512.vpdpbusd.512" if "+avx512vnni" in enabled else "avx512.pmaddubs.w.512"
+        return Target(8, 2 * LANES, "llvm.x86.avx512.pmaddw.d.512", 16, f"llvm.x86.{for_bytes}")  # 16 of 32
     if "+avx2" in enabled:
-        return Target(6, LANES, "llvm.x86.avx2.pmadd.wd", 8)  # 12 of 16
+        for_bytes = "avx512.vpdpbusd.256" if "+avxvnni" in enabled else "avx2.pmadd.ub.sw"
+        return Target(6, LANES, "llvm.x86.avx2.pmadd.wd", 8, f"llvm.x86.{for_bytes}")  # 12 of 16
     return Target(2, LANES, "llvm.x86.sse2.pmadd.wd", 4)  # 8 of 16
 
 

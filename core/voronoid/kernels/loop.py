@@ -7,22 +7,24 @@ from numpy.typing import NDArray
 
 from voronoid.kernels.adaptive import consult
 from voronoid.kernels.arrays import Doubles, Floats, Ints, Longs, Record, Records, record_type
-from voronoid.kernels.bounds import block_rows, is_behind
 from voronoid.kernels.candidates import Groups, gather
-from voronoid.kernels.codebook import NONE
+from voronoid.kernels.codebook import COARSE, NONE, SWEPT
 from voronoid.kernels.drift import SETTLING, Watch, note_verdict, rows_until_test, sample, watch_rows
 from voronoid.kernels.grid import moves_many
 from voronoid.kernels.jit import fixed_entry, inline, inner
 from voronoid.kernels.layer import ADAPTIVE, MAP, Layer
 from voronoid.kernels.missing import complete
-from voronoid.kernels.novelty import Calibration, Ranks, note_distance, rank_distances
+from voronoid.kernels.neighbours import find_neighbours
+from voronoid.kernels.novelty import Calibration, note_distance, rank_distances
 from voronoid.kernels.points import Batch, load_points
 from voronoid.kernels.rules import Rules, teach
 from voronoid.kernels.scaler import Scaler, refresh, track
 from voronoid.kernels.scorecard import EVER, OUTCOMES, record
 from voronoid.kernels.search import Nearest, begin_block, begin_row, nearest
+from voronoid.kernels.ways import block_rows, choose_way, follow_metric, is_behind, prepare_index
 
 COUNTS = record_type(learned="i8", observed="i8", flagged="i8")
+_ROWS_TO_INDEX = 32  # sweeping for so many costs about as much as building the panels
 
 
 class State(NamedTuple):
@@ -45,7 +47,7 @@ class Output(NamedTuple):
     runner_up: Longs
     distance: Doubles
     activation: Floats
-    rank: Ranks
+    slot: Longs
     novelty: Floats
     novel: NDArray[np.bool_]
     label: Ints
@@ -53,14 +55,26 @@ class Output(NamedTuple):
 
 
 def new_output(rows: int) -> Output:
-    return Output(*[np.empty(rows, dtype) for dtype in ("i8", "i8", "f8", "f4", "u4", "f4", "?", "i4", "f4")])
+    return Output(*[np.empty(rows, dtype) for dtype in ("i8", "i8", "f8", "f4", "i8", "f4", "?", "i4", "f4")])
+
+
+@inline
+def _search(state: State, row: int, rows: int) -> Nearest:
+    """The panels bound `rows` at once: this row alone, or the whole block."""
+    book, way = state.layer.book, state.layer.book.status[0].way
+    if way > COARSE:
+        begin_row(book, state.points, row)
+    elif rows == 1 or row == 0:
+        begin_block(book, state.points, row, rows, way == COARSE)
+    if state.layer.config[0].rule == ADAPTIVE:
+        return find_neighbours(book, state.rules.adaptive.near, state.points, row)
+    return nearest(book, state.points, row)
 
 
 @inline
 def _answer(state: State, best: Nearest, out: Output, row: int) -> None:
     layer = state.layer
-    out.distance[row] = best.distance
-    out.novel[row] = best.distance > state.calibration.status[0].threshold
+    out.slot[row], out.distance[row] = best.slot, best.distance
     out.runner_up[row] = NONE if best.second_slot == NONE else layer.book.ids[best.second_slot]
     if best.slot == NONE:
         out.winner[row] = out.label[row] = NONE
@@ -79,15 +93,9 @@ def _activate(distances: Doubles, cosine: bool, activation: Floats) -> None:
 
 
 @inline
-def _issue(state: State, ticket: Record, best: Nearest, out: Output, at: int, row: int, late: bool) -> None:
-    """Put a row's answer on its ticket, unless it has one from before. The adaptive rule may overrule the winner."""
-    layer = state.layer
-    if not late:
-        ticket.answer, ticket.label, ticket.born_slot, ticket.choices = out.label[at], NONE, NONE, 0
-        ticket.judged = ticket.taught = False
-    if layer.config[0].rule == ADAPTIVE and best.slot != NONE:
-        out.confidence[at] = consult(layer, state.rules.adaptive, state.scaler, ticket, state.points, row, late)
-        out.label[at] = ticket.answer
+def _issue(ticket: Record, answer: int) -> None:
+    ticket.answer, ticket.label, ticket.born_slot, ticket.choices = answer, NONE, NONE, 0
+    ticket.judged = ticket.taught = False
 
 
 @inline
@@ -136,7 +144,8 @@ def _update(state: State, ticket: Record, best: Nearest, row: int, rows: int) ->
     if needs_scaler and track(state.scaler, state.points, row, config.allow_missing):
         refresh(state.scaler, book.metric, book.status[0].dim, config.standardise, config.refresh_gap)
         if config.standardise or config.learn_relevance:
-            book.status[0].indexed = state.groups.book.status[0].indexed = 0
+            follow_metric(book)
+            follow_metric(state.groups.book)
 
 
 @fixed_entry
@@ -150,10 +159,12 @@ def run(
     learn: bool,
     observe: bool,
     late: bool,
+    answered: bool,
 ) -> int:
     """Take rows `start` to `stop`, each as if it came alone. No review may fall due before the last of them.
 
     `tickets` has one for each of these rows, or one for all. `late` rows bring the tickets of their answers.
+    Rows that are `answered` in `out` already are only monitored.
     Return the row at which it stopped, which is sooner if a candidate is to be promoted.
     """
     layer, book, config = state.layer, state.layer.book, state.layer.config[0]
@@ -167,17 +178,22 @@ def run(
         if watching:
             rows = min(rows, rows_until_test(state.watch))
         load_points(state.points, batch, at, rows)
-        sweeping = singly and moves_many(layer, state.rules.grid)
+        too_few_to_index = book.status[0].way == SWEPT and stop - start < _ROWS_TO_INDEX
+        choose_way(book, rows, moves_many(layer, state.rules.grid) if singly else too_few_to_index)
+        prepare_index(book, state.points)
         for row in range(rows):
-            if sweeping:
-                book.status[0].indexed = 0
-                begin_row(book, state.points, row, config.cosine)
-            elif singly or row == 0:
-                begin_block(book, state.points, row, 1 if singly else rows)
             ticket, label = tickets[min(at - start, len(tickets) - 1)], batch.labels[at]
-            best = nearest(book, state.points, row)
-            _answer(state, best, out, at)
-            _issue(state, ticket, best, out, at, row, late)
+            if answered:
+                best = Nearest(out.slot[at], out.distance[at], NONE, np.inf)
+            else:
+                best = _search(state, row, 1 if singly else rows)
+                _answer(state, best, out, at)
+            out.novel[at] = best.distance > state.calibration.status[0].threshold
+            if not late:
+                _issue(ticket, out.label[at])
+            if config.rule == ADAPTIVE and best.slot != NONE and not answered:  # it may overrule the winner
+                out.confidence[at] = consult(layer, state.rules.adaptive, state.scaler, ticket, state.points, row, late)
+                out.label[at] = ticket.answer
             vouched = learn and (label != NONE or config.learn_novel or not observe)
             if (learn or observe) and not late:
                 _note_win(layer, best.slot)
@@ -193,11 +209,11 @@ def run(
             at += 1
             if learn and observe and config.auto_growth and state.groups.status[0].news:
                 stop = at
-            if (is_behind(book) and not singly) or at == stop:
+            if is_behind(book) or at == stop:
                 rows = row + 1
                 break
         if watching:
             watch_rows(state.watch, layer.journal, batch, out.distance, at - rows, rows, state.counts[0].observed)
     _activate(out.distance[start:stop], config.cosine, out.activation[start:stop])
-    rank_distances(state.calibration, out.distance[start:stop], out.rank[start:stop], out.novelty[start:stop])
+    rank_distances(state.calibration, out.distance, out.novelty, start, stop)
     return stop

@@ -6,10 +6,10 @@ import numpy as np
 
 from voronoid.kernels.arrays import Doubles, Longs, Records
 from voronoid.kernels.codebook import NONE, Codebook, distance
-from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import inline, inner
-from voronoid.kernels.search import LAST_KEY, beats, keep_lowest
-from voronoid.kernels.simd import count_at_most, load, replace, smallest, splat, starts
+from voronoid.kernels.keys import LAST_KEY
+from voronoid.kernels.search import Nearest, beats, limit_of, lowest_keys, short_list
+from voronoid.kernels.simd import replace, smallest
 
 NEIGHBOURS = 12
 
@@ -27,7 +27,6 @@ def new_neighbours() -> Neighbours:
 
 @inline
 def _admit(book: Codebook, near: Neighbours, slot: int, points: Doubles, row: int) -> None:
-    book.lookup.bounds[row, slot] = np.nan  # passes no comparison, so the slot is not visited again
     gap, rank = distance(book, slot, points, row), NEIGHBOURS
     while rank > 0 and beats(book, slot, gap, near.slots[rank - 1], near.distances[rank - 1]):
         rank -= 1
@@ -37,34 +36,35 @@ def _admit(book: Codebook, near: Neighbours, slot: int, points: Doubles, row: in
         near.slots[rank], near.distances[rank] = slot, gap
 
 
-@inline
-def find_neighbours(book: Codebook, near: Neighbours, points: Doubles, row: int) -> None:
-    """This uses up the row's bounds, so it is the last search for that row."""
-    status, bounds = book.status[0], book.lookup.bounds
+@inner
+def find_neighbours(book: Codebook, near: Neighbours, points: Doubles, row: int) -> Nearest:
+    """This uses up the row's bounds, so it is the only search for that row."""
+    status, index = book.status[0], book.lookup
     for rank in range(NEIGHBOURS):
         near.slots[rank], near.distances[rank] = NONE, np.inf
-    lowest = second = splat(np.int32(LAST_KEY))
-    for start in starts(status.span):
-        lowest, second = keep_lowest(lowest, second, load(bounds, (row, start)), start, status.slot_mask)
+    lowest, second = lowest_keys(book, row)
     for _ in range(min(NEIGHBOURS, status.span)):
         key = smallest(lowest)
         second = replace(second, key, LAST_KEY)
         lowest = replace(lowest, key, second)
-        if book.ids[key & status.slot_mask] != NONE:
-            _admit(book, near, key & status.slot_mask, points, row)
-    for start in starts(status.span):
-        limit = np.float32(near.distances[NEIGHBOURS - 1] * status.gain)
-        if count_at_most(load(bounds, (row, start)), limit):
-            for slot in range(start, start + LANES):
-                if bounds[row, slot] <= limit and book.ids[slot] != NONE:
-                    _admit(book, near, slot, points, row)
+        place = key & status.place_mask
+        index.bounds[row, place] = np.nan  # passes no comparison, so the slot is not listed
+        if book.ids[index.order[place]] != NONE:
+            _admit(book, near, index.order[place], points, row)
+    for at in range(short_list(book, near.distances[NEIGHBOURS - 1], (NONE, NONE), points, row)):
+        if index.listed_bounds[at] <= limit_of(book, near.distances[NEIGHBOURS - 1]):
+            _admit(book, near, index.listed[at], points, row)
+    return Nearest(near.slots[0], near.distances[0], near.slots[1], near.distances[1])
 
 
 @inner
 def nearest_by_label(
     book: Codebook, neurons: Records, points: Doubles, row: int, label: int, same: bool
 ) -> tuple[int, float]:
-    """The nearest slot that has the label or, without `same`, another one; and its squared distance."""
+    """The nearest slot that has the label or, without `same`, another one; and its squared distance.
+
+    This needs a bound for every slot, so the book's depth must be 0.
+    """
     status, bounds = book.status[0], book.lookup.bounds
     best, lowest = NONE, np.inf
     for slot in range(status.span):
@@ -74,7 +74,7 @@ def nearest_by_label(
         return NONE, np.inf
     least = distance(book, best, points, row)
     for slot in range(status.span):
-        possible = bounds[row, slot] <= np.float32(least * status.gain)
+        possible = bounds[row, slot] <= limit_of(book, least)
         if possible and (neurons[slot].label == label) == same and book.ids[slot] != NONE:
             gap = distance(book, slot, points, row)
             if beats(book, slot, gap, best, least):

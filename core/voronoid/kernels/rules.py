@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 from voronoid.kernels.adaptive import RECENT, Adaptive, plan_adaptive
 from voronoid.kernels.arrays import Doubles, Record
-from voronoid.kernels.bounds import rebound_slot
-from voronoid.kernels.codebook import NONE
+from voronoid.kernels.codebook import NONE, SWEPT
 from voronoid.kernels.deferral import Deferral, defer, forget
 from voronoid.kernels.grid import Grid, cool, map_rate, plan_neighbourhood
 from voronoid.kernels.jit import inline
@@ -31,6 +30,7 @@ from voronoid.kernels.moves import drag, move
 from voronoid.kernels.scaler import Scaler
 from voronoid.kernels.search import Nearest
 from voronoid.kernels.upkeep import VISIT_EVERY, Upkeep, learner, visit
+from voronoid.kernels.ways import follow_slot
 
 _SAME_DIRECTION = 1e-12  # the squared distance that rounding leaves between a unit input and its float32 copy
 
@@ -169,7 +169,5 @@ def teach(
         cool(layer, rules.grid)
     elif config.upkeep and status.lessons % VISIT_EVERY == 0:
         steps = visit(layer, rules.upkeep, rules.deferral, steps)
-    if layer.book.status[0].indexed == 0:  # it is rebuilt when it is next needed
-        return
-    for step in range(steps):
-        rebound_slot(layer.book, layer.plan.slots[step], row + 1, rows)
+    for step in range(0 if layer.book.status[0].way == SWEPT else steps):
+        follow_slot(layer.book, layer.plan.slots[step], row + 1, rows)

@@ -6,25 +6,14 @@ import numpy as np
 
 from voronoid.kernels.arrays import Doubles
 from voronoid.kernels.bounds import UNBOUNDED, multiply_block, settle_bounds
-from voronoid.kernels.codebook import NONE, Codebook, distance
+from voronoid.kernels.codebook import COARSE, NONE, PROJECTED, Codebook, distance
 from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import inline, inner
-from voronoid.kernels.simd import (
-    Vector,
-    bits_of,
-    count_at_most,
-    lane_numbers,
-    load,
-    maximum,
-    minimum,
-    replace,
-    smallest,
-    splat,
-    starts,
-)
-from voronoid.kernels.sweep import sweep
-
-LAST_KEY = np.iinfo(np.int32).max
+from voronoid.kernels.keys import Lowest, guess, keep_lowest, no_keys
+from voronoid.kernels.projection import project, reach
+from voronoid.kernels.rough import bound_listed, sweep
+from voronoid.kernels.simd import count_bits, lane_numbers, lanes_at_most, load, starts
+from voronoid.kernels.ways import charge_list, charge_projection
 
 
 class Nearest(NamedTuple):
@@ -37,48 +26,73 @@ class Nearest(NamedTuple):
 
 
 @inline
-def keep_lowest(lowest: Vector, second: Vector, bounds: Vector, slot: int, mask: int) -> tuple[Vector, Vector]:
-    """The two lowest keys of each lane. A key is a bound with its slot in the low bits, so minima find slots too."""
-    keys = bits_of(bounds) & ~mask | (lane_numbers() | slot)
-    return minimum(lowest, keys), minimum(second, maximum(lowest, keys))
-
-
-@inline
-def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int) -> None:
-    """Prepare `nearest` for one row of `points` or for several from row 0.
+def begin_block(book: Codebook, points: Doubles, first_row: int, rows: int, coarse: bool) -> None:
+    """Prepare the searches for one row of `points` or for several from row 0, from the panels.
 
     Each row's best two are guessed here, ahead of the moves within the block, so that no row waits for the last.
     """
-    multiply_block(book, points, first_row, rows)
-    index, slots, mask = book.lookup, book.status[0].indexed, book.status[0].slot_mask
+    multiply_block(book, points, first_row, rows, coarse)
+    index, slots, mask = book.lookup, book.status[0].indexed, book.status[0].place_mask
     for row in range(first_row, first_row + rows):
-        lowest = second = splat(np.int32(LAST_KEY))
-        for slot in starts(max(slots, 1)):
-            lowest, second = keep_lowest(lowest, second, settle_bounds(index, row, slot), slot, mask)
-        _guess(book, row, lowest, second)
+        kept, places, query = no_keys(), lane_numbers(), index.queries[row]
+        for slot in starts(slots):
+            kept = keep_lowest(kept, settle_bounds(index, query, row, slot, coarse), places, mask)
+            places += LANES
+        guess(book, row, kept)
 
 
 @inline
-def begin_row(book: Codebook, points: Doubles, row: int, unit: bool) -> None:
-    """Like `begin_block`, without the index."""
-    sweep(book, points, row, unit)
-    lowest = second = splat(np.int32(LAST_KEY))
-    for slot in starts(max(book.status[0].span, 1)):
-        bounds = load(book.lookup.bounds, (row, slot))
-        lowest, second = keep_lowest(lowest, second, bounds, slot, book.status[0].slot_mask)
-    _guess(book, row, lowest, second)
+def lowest_keys(book: Codebook, row: int) -> Lowest:
+    status, kept = book.status[0], no_keys()
+    places = lane_numbers() + status.first
+    for offset in starts(status.last - status.first):
+        kept = keep_lowest(kept, load(book.lookup.bounds, (row, status.first + offset)), places, status.place_mask)
+        places += LANES
+    return kept
 
 
 @inline
-def _guess(book: Codebook, row: int, lowest: Vector, second: Vector) -> None:
-    best, mask = smallest(lowest), book.status[0].slot_mask
-    book.lookup.guesses[row, 0] = best & mask
-    book.lookup.guesses[row, 1] = smallest(replace(lowest, best, second)) & mask
+def begin_row(book: Codebook, points: Doubles, row: int) -> None:
+    """Like `begin_block`, for the ways that have no panels."""
+    book.lookup.queries[row].norm = 0
+    if book.status[0].way == PROJECTED:
+        project(book, points, row)
+        charge_projection(book)
+    else:
+        sweep(book, points, row)
+        guess(book, row, lowest_keys(book, row))
 
 
 @inline
 def beats(book: Codebook, slot: int, gap: float, rival: int, rival_gap: float) -> bool:
     return gap < rival_gap or (gap == rival_gap and rival != NONE and book.ids[slot] < book.ids[rival])
+
+
+@inline
+def limit_of(book: Codebook, gap: float) -> float:
+    """A slot whose bound is above this is further away than `gap`."""
+    return np.float32(gap * book.status[0].gain)
+
+
+@inner
+def short_list(book: Codebook, gap: float, known: tuple[int, int], points: Doubles, row: int) -> int:
+    """List every slot but two that could be `gap` away or nearer, each with a tighter bound. Return how many."""
+    status, index, limit, count = book.status[0], book.lookup, limit_of(book, gap), 0
+    if status.way == PROJECTED:
+        reach(book, gap, points, row)
+    first = status.first
+    for offset in starts(status.last - first):
+        lanes = lanes_at_most(load(index.bounds, (row, first + offset)), limit)
+        while lanes:
+            slot = index.order[first + offset + count_bits(~lanes & (lanes - 1))]
+            index.listed[count] = slot
+            count += (slot != known[0]) & (slot != known[1]) & (book.ids[slot] != NONE)
+            lanes &= lanes - 1
+    if count:
+        bound_listed(book, count, points, row)
+    if status.way == COARSE or index.queries[row].norm > UNBOUNDED / 2:
+        charge_list(book, count, gap)
+    return count
 
 
 @inline
@@ -92,38 +106,19 @@ def _admit(book: Codebook, best: Nearest, slot: int, points: Doubles, row: int) 
 
 
 @inner
-def _check_the_rest(book: Codebook, guess: Nearest, points: Doubles, row: int) -> Nearest:
-    """Give the exact distance to every other slot that its bound does not rule out."""
-    status, best = book.status[0], guess
-    for start in starts(status.span):
-        limit = np.float32(best.second_distance * status.gain)
-        if count_at_most(load(book.lookup.bounds, (row, start)), limit) == 0:
-            continue
-        for slot in range(start, start + LANES):
-            is_guess = slot == guess.slot or slot == guess.second_slot
-            if book.lookup.bounds[row, slot] <= limit and book.ids[slot] != NONE and not is_guess:
-                best = _admit(book, best, slot, points, row)
-                if 0 < best.second_distance < np.inf and book.lookup.query_norms[row] > UNBOUNDED / 2:
-                    status.waste += 1
-                    status.wasted_at = best.second_distance
+def _check_the_rest(book: Codebook, best: Nearest, points: Doubles, row: int) -> Nearest:
+    for at in range(short_list(book, best.second_distance, (best.slot, best.second_slot), points, row)):
+        if book.lookup.listed_bounds[at] <= limit_of(book, best.second_distance):
+            best = _admit(book, best, book.lookup.listed[at], points, row)
     return best
-
-
-@inline
-def _count_within(book: Codebook, row: int, gap: float) -> int:
-    """How many slots the bounds allow to be `gap` away or nearer."""
-    limit, count = np.float32(gap * book.status[0].gain), 0
-    for slot in starts(book.status[0].span):
-        count += count_at_most(load(book.lookup.bounds, (row, slot)), limit)
-    return count
 
 
 @inline
 def nearest(book: Codebook, points: Doubles, row: int) -> Nearest:
     """The true two nearest slots to a row of the block. Ties go to the lowest id."""
-    best = Nearest(NONE, np.inf, NONE, np.inf)
-    for guess in range(2):
-        slot = book.lookup.guesses[row, guess]
-        if book.ids[slot] != NONE:
-            best = _admit(book, best, slot, points, row)
-    return best if _count_within(book, row, best.second_distance) == 2 else _check_the_rest(book, best, points, row)
+    query, best = book.lookup.queries[row], Nearest(NONE, np.inf, NONE, np.inf)
+    if book.ids[query.guess] != NONE:
+        best = Nearest(query.guess, distance(book, query.guess, points, row), NONE, np.inf)
+    if book.ids[query.second_guess] != NONE:
+        best = _admit(book, best, query.second_guess, points, row)
+    return best if query.floor > limit_of(book, best.second_distance) else _check_the_rest(book, best, points, row)

@@ -206,6 +206,7 @@ narrow = _conversion(types.float64, types.float32, "fptrunc")
 bits_of = _conversion(types.float32, types.int32, "bitcast")
 to_float = _conversion(types.int32, types.float32, "sitofp")
 low_half = _conversion(types.int32, types.int16, "trunc")
+low_byte = _conversion(types.int32, types.int8, "trunc")
 
 
 def _extreme(sign: str) -> Any:
@@ -267,14 +268,26 @@ def replace(_: Any, vector: Any, old: Any, new: Any) -> Any:
 
 
 @intrinsic
-def count_at_most(_: Any, vector: Any, limit: Any) -> Any:
-    """How many lanes are at most `limit`."""
+def lanes_at_most(_: Any, vector: Any, limit: Any) -> Any:
+    """A bit for each lane that is at most `limit`."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         mask = _compare(builder, "<=", *_operands(context, builder, signature, args, vector))
-        return builder.ctpop(builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64)))
+        return builder.zext(builder.bitcast(mask, ir.IntType(LANES)), ir.IntType(64))
 
     return types.int64(vector, limit), emit
+
+
+@intrinsic
+def count_bits(_: Any, bits: Any) -> Any:
+    return bits(bits), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@intrinsic(prefer_literal=True)
+def exchange(_: Any, vector: Any, apart: Any) -> Any:
+    """Swap each lane with the one that is `apart` away, a constant power of two."""
+    lanes = _lanes(lane ^ apart.literal_value for lane in range(LANES))
+    return vector(vector, apart), lambda _, builder, __, args: builder.shuffle_vector(args[0], args[0], lanes)
 
 
 @intrinsic
@@ -298,6 +311,7 @@ def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
     return intrinsic(lambda _, vector: (vector.element(vector), emit))
 
 
-# Both fold the upper half onto the lower, so a sum has the same bits on every CPU.
+# These fold the upper half onto the lower, so a sum has the same bits on every CPU.
 total = _reduction(_add)
 smallest = _reduction(lambda builder, a, b: builder.select(_compare(builder, "<", a, b), a, b))
+largest = _reduction(lambda builder, a, b: builder.select(_compare(builder, ">", a, b), a, b))
