@@ -215,5 +215,5 @@ def run(
         if watching:
             watch_rows(state.watch, layer.journal, batch, out.distance, at - rows, rows, state.counts[0].observed)
     _activate(out.distance[start:stop], config.cosine, out.activation[start:stop])
-    rank_distances(state.calibration, out.distance, out.novelty, start, stop)
+    rank_distances(state.calibration, out.distance[start:stop], out.novelty[start:stop])
     return stop

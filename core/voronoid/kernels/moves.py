@@ -4,10 +4,25 @@ import numpy as np
 
 from voronoid.kernels.arrays import Doubles, Longs
 from voronoid.kernels.codebook import Codebook
+from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import inline
-from voronoid.kernels.simd import Vector, load, maximum, minimum, narrow, or_else, splat, starts, store, total, widen
+from voronoid.kernels.simd import (
+    Vector,
+    lanes_at_most,
+    load,
+    maximum,
+    minimum,
+    narrow,
+    or_else,
+    splat,
+    starts,
+    store,
+    total,
+    widen,
+)
 
 _LARGEST = float(np.finfo(np.float32).max)
+_ALL_LANES = 2**LANES - 1
 
 
 @inline
@@ -51,32 +66,34 @@ def move(book: Codebook, slot: int, points: Doubles, row: int, rate: float, deca
 
 
 @inline
-def drag(
-    book: Codebook, slots: Longs, shares: Doubles, steps: int, rate: float, points: Doubles, row: int, unit: bool
-) -> None:
-    """`move` for the many units of a map that one row pulls. It works in float32, at a third of the cost."""
-    halves = book.lookup.framed  # scratch. The difference of two halves cannot overflow.
+def can_drag(book: Codebook, points: Doubles, row: int) -> bool:
+    """Take a row in hand for `drag`, which cannot cope with a missing component, or with one that might overflow."""
+    tame = _ALL_LANES
     for j in starts(points.shape[1]):
-        store(halves, (0, j), narrow(load(points, (row, j))) * 0.5)
-    for step in range(steps):
-        slot, pull = slots[step], np.float32(rate * shares[step])
-        for j in starts(points.shape[1]):
-            weights = load(book.vectors, (slot, j))
-            half_step = or_else(load(halves, (0, j)) - weights * 0.5, 0.0) * pull
-            store(book.vectors, (slot, j), maximum(minimum(weights + (half_step + half_step), _LARGEST), -_LARGEST))
-    for step in range(steps if unit else 0):
-        _make_unit(book, slots[step], points, row)
+        values = narrow(load(points, (row, j)))
+        store(book.lookup.point, (0, j), values)
+        tame &= lanes_at_most(values * values, _LARGEST)
+    return bool(tame == _ALL_LANES)
 
 
 @inline
-def _make_unit(book: Codebook, slot: int, points: Doubles, row: int) -> None:
-    squares = splat(np.float32(0))
-    for j in starts(points.shape[1]):
-        squares += load(book.vectors, (slot, j)) * load(book.vectors, (slot, j))
-    squared = total(squares)
-    factor = np.float32(1) / np.sqrt(squared)
-    for j in starts(points.shape[1]):
-        if squared > 1e-30:
-            store(book.vectors, (slot, j), load(book.vectors, (slot, j)) * factor)
-        else:  # halfway to its exact opposite, it has no direction but the row's
-            store(book.vectors, (slot, j), or_else(narrow(load(points, (row, j))), 0.0))
+def drag(book: Codebook, slots: Longs, shares: Doubles, steps: int, rate: float, unit: bool) -> None:
+    """`move` for the many units of a map that one row pulls. It works in float32, at a fraction of the cost."""
+    point, squared_lengths = book.lookup.point, book.lookup.listed_bounds  # both are scratch
+    for step in range(steps):
+        slot, pull, squares = slots[step], np.float32(rate * shares[step]), splat(np.float32(0))
+        for j in starts(point.shape[1]):
+            weights = load(book.vectors, (slot, j))
+            weights += (load(point, (0, j)) - weights) * pull
+            store(book.vectors, (slot, j), weights)
+            if unit:
+                squares += weights * weights
+        if unit:
+            squared_lengths[step] = total(squares)
+    for step in range(steps if unit else 0):
+        slot, squared = slots[step], squared_lengths[step]
+        factor = np.float32(1) / np.sqrt(squared)
+        for j in starts(point.shape[1]):
+            # Halfway to its exact opposite, a unit has no direction but the row's.
+            values = load(book.vectors, (slot, j)) * factor if squared > 1e-30 else load(point, (0, j))
+            store(book.vectors, (slot, j), values)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from voronoid.kernels.arrays import Doubles, Floats, Records, record_type
-from voronoid.kernels.jit import inline
+from voronoid.kernels.jit import inline, inner
 
 STATUS = record_type(
     waiting="i8",  # rows in `recent`
@@ -37,23 +37,18 @@ def note_distance(calibration: Calibration, distance: float, vouched: bool) -> N
     status.waiting += 1
 
 
-@inline
-def _halve(ranking: Doubles, rank: int, step: int, distance: float) -> int:
-    return int(rank + step * (ranking[rank + step - 1] < distance))
-
-
-@inline
-def rank_distances(calibration: Calibration, distances: Doubles, novelty: Floats, start: int, stop: int) -> None:
+@inner
+def rank_distances(calibration: Calibration, distances: Doubles, novelty: Floats) -> None:
     """novelty = the share of the ranking that is strictly nearer."""
-    ranking, count = calibration.ranking, calibration.status[0].ranked
-    # Binary searches, four in step: alone, each would wait on its own chain of loads.
-    for first in range(start, stop, 4):
-        rows = first, min(first + 1, stop - 1), min(first + 2, stop - 1), min(first + 3, stop - 1)
-        a, b, c, d, left = 0, 0, 0, 0, count
-        while left > 0:
-            step, left = (left + 1) >> 1, left >> 1
-            a, b = _halve(ranking, a, step, distances[rows[0]]), _halve(ranking, b, step, distances[rows[1]])
-            c, d = _halve(ranking, c, step, distances[rows[2]]), _halve(ranking, d, step, distances[rows[3]])
-        novelty[rows[0]], novelty[rows[1]], novelty[rows[2]], novelty[rows[3]] = a, b, c, d
-    for row in range(start, stop):
-        novelty[row] = novelty[row] / np.float32(count) if count else np.nan
+    count, ranks = calibration.status[0].ranked, novelty.view(np.uint32)
+    for row in range(len(ranks)):
+        ranks[row] = 0
+    # A binary search for all rows in step: row by row, each would wait on its own chain of loads.
+    left = count
+    while left > 0:
+        step = np.uint64((left + 1) // 2)
+        for row in range(len(ranks)):
+            ranks[row] += step * np.uint64(calibration.ranking[ranks[row] + step - np.uint64(1)] < distances[row])
+        left //= 2
+    for row in range(len(ranks)):
+        ranks[row] = np.float32(ranks[row] / count if count else np.nan).view(np.uint32)

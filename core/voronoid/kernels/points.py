@@ -11,7 +11,22 @@ from voronoid.kernels.arrays import Doubles, Floats, Ints
 from voronoid.kernels.codebook import NONE
 from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import entry, inline
-from voronoid.kernels.simd import Vector, load, load_first, or_else, splat, starts, store, total, widen
+from voronoid.kernels.simd import (
+    Vector,
+    bits_of,
+    largest,
+    load,
+    load_first,
+    maximum,
+    or_else,
+    splat,
+    starts,
+    store,
+    total,
+    widen,
+)
+
+_MAGNITUDE, _INFINITY = 0x7FFF_FFFF, 0x7F80_0000  # as bits of a float32
 
 
 class Batch(NamedTuple):
@@ -43,9 +58,23 @@ def _is_blank(x: Floats, row: int) -> bool:
     return True
 
 
+@inline
+def _is_finite(x: Floats) -> bool:
+    """In one pass over all rows, end to end. Infinity and NaN have the highest bits."""
+    whole = x.size - x.size % LANES
+    highest = bits_of(load_first(x, (0, whole), x.size - whole)) & _MAGNITUDE
+    for at in starts(whole):
+        highest = maximum(highest, bits_of(load(x, (0, at))) & _MAGNITUDE)
+    return bool(largest(highest) < _INFINITY)
+
+
 @entry
 def measure_rows(x: Floats, cosine: bool, allow_missing: bool, factors: Doubles) -> int:
     """Fill in each row's factor. Return the first row that is unusable, or NONE."""
+    if not cosine and _is_finite(x):
+        for row in range(len(x)):
+            factors[row] = 1.0
+        return NONE
     for row in range(len(x)):
         squared = _squared_length(x, row, allow_missing)
         if not squared < np.inf or (squared == 0 and (cosine or _is_blank(x, row))):

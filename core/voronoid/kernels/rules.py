@@ -26,7 +26,7 @@ from voronoid.kernels.layer import (
 )
 from voronoid.kernels.lvq import plan_glvq, plan_lvq1, plan_lvq2, push_limit
 from voronoid.kernels.missing import Gaps, adopt_new_features, complete
-from voronoid.kernels.moves import drag, move
+from voronoid.kernels.moves import can_drag, drag, move
 from voronoid.kernels.scaler import Scaler
 from voronoid.kernels.search import Nearest
 from voronoid.kernels.upkeep import VISIT_EVERY, Upkeep, learner, visit
@@ -93,9 +93,9 @@ def carry_out(layer: Layer, rules: Rules, steps: int, points: Doubles, row: int)
     """Make the planned moves: toward the row or, if they were deferred, by the gathered corrections."""
     config = layer.config[0]
     deferred = config.update_every > 1
-    if config.rule == MAP and not deferred:
+    if config.rule == MAP and not deferred and can_drag(layer.book, points, row):
         rate = map_rate(layer, rules.grid) * config.damping
-        drag(layer.book, layer.plan.slots, layer.plan.shares, steps, rate, points, row, config.cosine)
+        drag(layer.book, layer.plan.slots, layer.plan.shares, steps, rate, config.cosine)
         return
     source, decay = rules.deferral.sums if deferred else points, 0.0 if deferred or config.rule == ADDITIVE else 1.0
     for step in range(steps):

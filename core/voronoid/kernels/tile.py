@@ -21,9 +21,8 @@ _ACROSS = PANEL // LANES
 
 def _emit_split(builder: Any, vector: Any, bits: int) -> Any:
     """The same bits, as integers of another size."""
-    return builder.bitcast(
-        vector, ir.VectorType(ir.IntType(bits), vector.type.count * vector.type.element.width // bits)
-    )
+    count = vector.type.count * vector.type.element.width // bits
+    return builder.bitcast(vector, ir.VectorType(ir.IntType(bits), count))
 
 
 def _emit_by_register(builder: Any, name: str, result_bits: int, *operands: Any) -> Any:

@@ -14,7 +14,7 @@ from voronoid.kernels.projection import sort_slot, sort_slots, widest_axis
 from voronoid.kernels.rough import shorten_stretch
 
 _HAS_BYTES = TARGET.byte_instruction is not None
-_LEAST_COARSE_DIM, _LEAST_COARSE_WEIGHTS = 64, 32 * 1024
+_COARSE_SETTLING, _COARSE_ROW = 32, 48 * 1024  # in features and in weights: what int8 must save before it gains
 _LEAST_PROJECTED_SLOTS = 256
 _CACHED_WEIGHTS = 128 * 1024
 
@@ -64,16 +64,16 @@ def choose_way(book: Codebook, rows: int, sweeping: bool) -> None:
     if status.debt > _PATIENCE * _fine_cost(book):
         status.debt, status.rest = 0, _REST
     status.debt, status.rest = max(status.debt, 0), max(status.rest - rows, 0)
-    weights = status.span * status.dim
+    saved = status.span * (status.dim - _COARSE_SETTLING)
     if sweeping:
         way = SWEPT
     elif status.rest:
         pass
     elif status.depth and status.dim <= MOST_PROJECTED_DIM and status.span >= _LEAST_PROJECTED_SLOTS:
         way = PROJECTED
-    elif _HAS_BYTES and status.dim >= _LEAST_COARSE_DIM and weights >= _LEAST_COARSE_WEIGHTS:
+    elif _HAS_BYTES and saved >= _COARSE_ROW:
         way = COARSE
-        status.debt -= rows * weights * 2 // 5
+        status.debt -= rows * saved * 2 // 5
     if way != status.way:
         status.way, status.indexed = way, 0
 
