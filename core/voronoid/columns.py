@@ -18,6 +18,8 @@ def is_whole(kind: type) -> bool:
 
 
 def check_count(values: Any, rows: int, name: str) -> None:
+    if type(values) is np.ndarray and values.shape == (rows,):
+        return
     ordered = hasattr(values, "__len__") and not isinstance(values, str | bytes | Mapping | Set)
     if not ordered or len(getattr(values, "shape", [rows])) != 1:
         shape = f" of shape {values.shape}" if hasattr(values, "shape") else ""

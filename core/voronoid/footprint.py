@@ -15,13 +15,14 @@ TEXT = 128
 
 _SHORT = 64
 _INDEX_ENTRY = 100
+_SEARCHED = 108  # for each neuron: its place and lengths, and at most its sorted copy
 _ANY_MODEL = 2 * 2**20
 _START_COPIES = 24  # bytes for each starting weight, while it is drawn or checked
 
 
 def neuron(settings: Settings) -> int:
     """Its weights, their index, its bounds in a search, and its gathered correction."""
-    return settings.dim * (4 + 2 + 8 * ((settings.update_every or 1) > 1)) + 4 * MAX_BLOCK
+    return settings.dim * (4 + 2 + 8 * ((settings.update_every or 1) > 1)) + 4 * MAX_BLOCK + _SEARCHED
 
 
 def label(settings: Settings) -> int:

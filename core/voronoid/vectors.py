@@ -35,10 +35,10 @@ def as_vectors(
         array = _rounded(array, name)
     if isinstance(values, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(values), np.float32("nan"), array)
-    if not (array.flags.c_contiguous and array.flags.aligned):
+    if not ((flags := array.flags).c_contiguous and flags.aligned):
         array = array.copy()
     rows = array.view()
-    rows.flags.writeable = False
+    rows.setflags(write=False)
     return rows
 
 

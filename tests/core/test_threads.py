@@ -1,7 +1,16 @@
 from concurrent.futures import ThreadPoolExecutor
 
-from tests.core.snapshots import differences, reloaded, snapshot
+import numpy as np
+import pytest
+
+from tests.core.snapshots import answer_bits, differences, reloaded, snapshot
 from tests.core.story import LABELS, X, new_model
+from tests.core.variants import VARIANTS, name_of
+from voronoid import Model, threads
+from voronoid.kernels.loop import new_output, run
+from voronoid.kernels.pinning import Pinned
+from voronoid.kernels.ticket import TICKET
+from voronoid.vectors import as_vectors
 
 
 def test_calls_from_several_threads_take_turns():
@@ -17,3 +26,45 @@ def test_calls_from_several_threads_take_turns():
         alone.learn(X, LABELS)
     assert [count % len(X) for count in counts] == [0] * 12
     assert differences(snapshot(shared), snapshot(alone)) == []
+
+
+@pytest.mark.parametrize("observe", [False, True])
+@pytest.mark.parametrize("variant", VARIANTS, ids=name_of)
+def test_a_batch_that_is_shared_among_threads_gives_the_same_bits(variant, observe, monkeypatch):
+    shared, alone = (new_model(*variant) for _ in range(2))
+    for model in (shared, alone):
+        model.learn(X[:700], LABELS[:700])
+        model.freeze()
+
+    def calls(model):
+        return answer_bits(model.classify(X, observe=observe), model.learn(X, LABELS, observe=observe))
+
+    monkeypatch.setattr(threads, "worthwhile_threads", lambda *_: 1)
+    expected = calls(alone)
+    monkeypatch.setattr(threads, "worthwhile_threads", lambda *_: 3)
+    assert calls(shared) == expected
+    assert differences(snapshot(shared), snapshot(alone)) == []
+
+
+@pytest.mark.parametrize("variant", VARIANTS, ids=name_of)
+def test_a_further_thread_writes_to_nothing_that_it_shares(variant):
+    model = new_model(*variant)
+    model.learn(X[:700], LABELS[:700])
+    batch, before = model._engine.batch(as_vectors(X, None)), all_bytes(model._state)
+    own = Pinned(threads._with_own_scratch(model._state))
+    run(own, batch, new_output(len(X)), np.zeros(1, TICKET), 0, len(X), False, False, False, False)
+    assert all_bytes(model._state) == before
+
+
+def all_bytes(arrays):
+    return hash(arrays.tobytes()) if isinstance(arrays, np.ndarray) else [all_bytes(part) for part in arrays]
+
+
+def test_only_a_large_batch_gets_threads_and_no_more_than_are_allowed(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 6)
+    state = Model("kohonen", weights=np.eye(256, 64))._state
+    assert threads.worthwhile_threads(state, 1024) <= 1
+    assert threads.worthwhile_threads(state, 10**6) == 6
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(2))
+    assert threads.worthwhile_threads(state, 10**6) == 2

@@ -5,18 +5,20 @@ from numpy.typing import NDArray
 
 from voronoid.kernels.arrays import Ints
 from voronoid.kernels.codebook import NONE
-from voronoid.kernels.jit import entry
+from voronoid.kernels.jit import fixed_entry
 
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 
 
-@entry
+@fixed_entry
 def number_rows(words: NDArray[np.uint32], table: Ints, codes: Ints, firsts: Ints) -> int:
     """Give equal rows equal codes, counting up as they first appear, at the rows noted in `firsts`.
 
-    `table` is a hash table full of NONE, whose length is a power of two. Returns the number of distinct rows, or NONE
-    if they would fill half of it.
+    `table` is room for a hash table, whose length is a power of two. Returns the number of distinct rows, or NONE if
+    they would fill half of it.
     """
+    for place in range(len(table)):
+        table[place] = NONE
     count, mask = 0, np.uint64(len(table) - 1)
     for row in range(len(words)):
         digest = np.uint64(0)

@@ -17,7 +17,7 @@ def insert(
     """Make each row a neuron, in the slot `into` unless that is NONE. Note the id of the one that gave way, or NONE."""
     for row in range(len(batch.x)):
         load_points(points, batch, row, 1)
-        slot = slot_for(layer, batch.labels[row]) if into == NONE else into
+        slot = slot_for(layer, batch.labels[row], False) if into == NONE else into
         replaced[row] = layer.book.ids[slot]
         add_neuron(layer, slot, points, 0, batch.labels[row], origin, cause)
         forget(deferral, slot)

@@ -14,6 +14,7 @@ from voronoid.kernels.moves import place
 SUBTRACTIVE, ADDITIVE, MAP, LVQ1, OLVQ1, LVQ21, LVQ3, GLVQ, ADAPTIVE = range(9)
 GROWN, GIVEN, PLACED = range(3)  # from the stream; in a codebook to start from; promoted, added or relabelled
 TALLIES = 4
+_LOOKED_AT = 127  # neurons, for one to give way in haste
 
 CONFIG = record_type(
     rule="i8",
@@ -118,10 +119,11 @@ def restart_tallies(layer: Layer, slot: int) -> None:
 
 
 @inner
-def slot_for(layer: Layer, label: int) -> int:
+def slot_for(layer: Layer, label: int, hasty: bool) -> int:
     """A free slot or, in a full layer, that of the least useful neuron.
 
-    Placed neurons go only after all others, and a label's last neuron after those.
+    Placed neurons go only after all others, and a label's last neuron after those. A `hasty` choice is made among
+    the next few slots in turn, since a stream may ask for one with every other row.
     """
     config, status, span = layer.config[0], layer.status[0], layer.book.status[0].span
     if status.neurons < span:
@@ -131,7 +133,11 @@ def slot_for(layer: Layer, label: int) -> int:
     if span < config.max_neurons:
         return int(span)
     choice, least_shelter, most_idle = 0, 3, 0.0
-    for slot in range(span):
+    start = status.born * _LOOKED_AT % span if hasty and span > _LOOKED_AT else 0
+    for seen in range(span):
+        if hasty and seen >= _LOOKED_AT and least_shelter == 0:
+            break
+        slot = start + seen - (span if start + seen >= span else 0)
         neuron = layer.neurons[slot]
         if config.rule == ADAPTIVE:
             idle = (status.lessons - neuron.last_right) / (1 + neuron.merit)

@@ -54,8 +54,11 @@ class Output(NamedTuple):
     confidence: Floats
 
 
+_OUTPUT_TYPES = [np.dtype(code) for code in ("i8", "i8", "f8", "f4", "i8", "f4", "?", "i4", "f4")]
+
+
 def new_output(rows: int) -> Output:
-    return Output(*[np.empty(rows, dtype) for dtype in ("i8", "i8", "f8", "f4", "i8", "f4", "?", "i4", "f4")])
+    return Output(*[np.empty(rows, dtype) for dtype in _OUTPUT_TYPES])
 
 
 @inline
@@ -174,7 +177,7 @@ def run(
     # A map moves so many neurons a row that bounds taken ahead would not last.
     singly = learn and config.rule == MAP and config.update_every == 1
     while at < stop:
-        rows = min(block_rows(book), stop - at)
+        rows = min(block_rows(book, learn), stop - at)
         if watching:
             rows = min(rows, rows_until_test(state.watch))
         load_points(state.points, batch, at, rows)

@@ -10,7 +10,7 @@ import numpy as np
 from voronoid.kernels.arrays import Doubles, Floats, Ints
 from voronoid.kernels.codebook import NONE
 from voronoid.kernels.cpu import LANES
-from voronoid.kernels.jit import entry, inline
+from voronoid.kernels.jit import fixed_entry, inline
 from voronoid.kernels.simd import (
     Vector,
     bits_of,
@@ -68,7 +68,7 @@ def _is_finite(x: Floats) -> bool:
     return bool(largest(highest) < _INFINITY)
 
 
-@entry
+@fixed_entry
 def measure_rows(x: Floats, cosine: bool, allow_missing: bool, factors: Doubles) -> int:
     """Fill in each row's factor. Return the first row that is unusable, or NONE."""
     if not cosine and _is_finite(x):
@@ -79,7 +79,9 @@ def measure_rows(x: Floats, cosine: bool, allow_missing: bool, factors: Doubles)
         squared = _squared_length(x, row, allow_missing)
         if not squared < np.inf or (squared == 0 and (cosine or _is_blank(x, row))):
             return row
-        factors[row] = 1 / np.sqrt(squared) if cosine else 1.0
+        factors[row] = squared if cosine else 1.0
+    for row in range(len(x)):  # a loop of its own is vectorised
+        factors[row] = 1 / np.sqrt(factors[row])
     return NONE
 
 

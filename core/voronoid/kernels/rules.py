@@ -108,7 +108,7 @@ def carry_out(layer: Layer, rules: Rules, steps: int, points: Doubles, row: int)
 
 @inline
 def _grow(layer: Layer, rules: Rules, ticket: Record, winner: int, points: Doubles, row: int, label: int) -> int:
-    slot = slot_for(layer, label)
+    slot = slot_for(layer, label, layer.config[0].rule == ADAPTIVE)
     complete(layer, rules.gaps, winner, points, row)
     add_neuron(layer, slot, rules.gaps.completed, 0, label, GROWN, LEARNING)
     ticket.born_slot, ticket.born_id = slot, layer.book.ids[slot]

@@ -16,7 +16,7 @@ from voronoid.kernels.rough import shorten_stretch
 _HAS_BYTES = TARGET.byte_instruction is not None
 _COARSE_SETTLING, _COARSE_ROW = 32, 48 * 1024  # in features and in weights: what int8 must save before it gains
 _LEAST_PROJECTED_SLOTS = 256
-_CACHED_WEIGHTS = 128 * 1024
+_CACHED_WEIGHTS, _CACHED_BOUNDS = 128 * 1024, 4096
 
 _PATIENCE = 64  # rows; what they cost under FINE is the most that another way may owe
 _REST = 32_768  # rows; next to these, trying a way again costs about 1%
@@ -25,9 +25,11 @@ _SETTLING, _INDEXING = 14, 1500  # what a slot costs under FINE: in each search 
 
 
 @inline
-def block_rows(book: Codebook) -> int:
+def block_rows(book: Codebook, learning: bool) -> int:
     """Rows to bound at once. A longer block reads the panels less often, but each move within it costs more."""
-    return TILE_ROWS if book.status[0].span * len(book.metric) <= _CACHED_WEIGHTS else MAX_BLOCK
+    span = book.status[0].span
+    is_long = span * len(book.metric) > _CACHED_WEIGHTS or (not learning and span * MAX_BLOCK <= _CACHED_BOUNDS)
+    return MAX_BLOCK if is_long else TILE_ROWS
 
 
 @inline
