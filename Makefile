@@ -42,9 +42,13 @@ check-stubs: .venv/installed
 		|| { echo 'The generated stubs are stale. Run: make stubs'; exit 1; }
 
 # Peers get the fastest BLAS kernels that the CPU has, whatever the environment pins.
-# For example: make bench PARTS='accuracy drift' DATA=folder
-bench: .venv/bench-installed .venv-mlserver/installed
-	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(PARTS) --mlserver .venv-mlserver $(if $(DATA),--data $(DATA))
+# For example: make bench PARTS='learning search' SHAPES='256x64 500x40' CHART=chart.png AVX2=1
+# or: make bench PARTS='forest accuracy drift' DATA=folder. A whole, plain run redraws the chart in the docs.
+CHART ?= $(if $(PARTS)$(SHAPES)$(AVX2),,docs/performance.svg)
+bench: .venv/installed .venv-peers/installed .venv-mlserver/installed
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(PARTS) \
+		--peers .venv-peers --mlserver .venv-mlserver $(if $(DATA),--data $(DATA)) \
+		$(if $(SHAPES),--shapes $(SHAPES)) $(if $(CHART),--chart $(CHART)) $(if $(AVX2),--avx2)
 
 # 100 million vectors to 1,000 models. For a twentieth of both: make soak SIZE=0.05
 soak: .venv/installed
@@ -60,11 +64,16 @@ constraints:
 	$(BIN)/pip install --quiet --constraint constraints.txt -e '.[dev]'
 	touch $@
 
-.venv/bench-installed: benchmarks/requirements.txt .venv/installed
-	$(BIN)/pip install --quiet --constraint constraints.txt --requirement $<
-	touch $@
+# A peer that cannot be installed is reported as skipped, and tried again in the next run.
+# somoclu is compiled for this CPU. CUDAHOME hides any CUDA, since a failed GPU build leaves it unable to train.
+.venv-peers/installed: benchmarks/peers/requirements.txt benchmarks/peers/somoclu-requirements.txt
+	$(PYTHON) -m venv .venv-peers
+	-.venv-peers/bin/pip install --quiet --requirement $< \
+		&& CUDAHOME=none CFLAGS='$(FASTEST)' CXXFLAGS='$(FASTEST)' .venv-peers/bin/pip install --quiet --no-cache-dir \
+			--no-build-isolation --no-deps --force-reinstall --requirement $(word 2,$^) \
+		&& .venv-peers/bin/python -c 'import _somoclu_wrap' && touch $@
+.venv-peers/installed: FASTEST := -O3 -march=native -ffast-math
 
-.venv-mlserver/installed: benchmarks/mlserver-requirements.txt
+.venv-mlserver/installed: benchmarks/peers/mlserver-requirements.txt
 	$(PYTHON) -m venv .venv-mlserver
-	.venv-mlserver/bin/pip install --quiet --requirement $<
-	touch $@
+	-.venv-mlserver/bin/pip install --quiet --requirement $< && touch $@

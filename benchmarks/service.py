@@ -1,9 +1,6 @@
-"""Learning over gRPC beside MLServer's predicting, what storing costs, and the server's start and memory."""
+"""Batches over gRPC: stored learning beside MLServer's predicting, what storing costs, and the server's memory."""
 
-import itertools
-import statistics
-import subprocess
-import time
+import asyncio
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -11,120 +8,107 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from benchmarks.affinity import children_on_one_core
+from benchmarks.affinity import ONE_CORE, on_cores
 from benchmarks.harness import (
     BATCH_ROWS,
+    METRICS,
+    USUAL,
     Batch,
+    endless_batches,
     make_batches,
     percent,
     print_header,
     print_row,
-    print_skipped,
     race,
     rate,
+    take,
+    times,
 )
 from benchmarks.rules import RULES, sized, title
+from benchmarks.serving import ENCODINGS, both_servers, stream
 from voronoid_cli.local_server import local_server
-from voronoid_client import Client, RemoteModel
+from voronoid_client import AsyncClient, AsyncRemoteModel, Client, RemoteModel
 
-NEURONS, DIM, BATCHES = 256, 64, 128
+BATCHES, ROUNDS, IN_FLIGHT = 96, 5, 4
 MEMORY_STEPS = (1_000_000, 1_000_000, 3_000_000, 5_000_000)  # vectors between readings
 
 
-def create_models(client: Client) -> dict[str, RemoteModel]:
-    return {rule: client.create(rule, kind, **sized(rule, NEURONS, DIM)) for rule, kind in RULES.items()}
+def create_models(client: Client, metric: str = "euclidean") -> dict[str, RemoteModel]:
+    return {rule: client.create(f"{rule}-{metric}", metric=metric, **sized(rule, USUAL)) for rule in RULES}
 
 
-def stream(model: RemoteModel, rule: str, batches: list[Batch]) -> None:
-    for answers in model.stream(batches if RULES[rule] == "lvq" else (x for x, _ in batches), learn=True):
-        assert len(answers.label) == BATCH_ROWS  # labels are decoded on first use, which belongs in the time
+async def stream_in_asyncio(model: AsyncRemoteModel, batches: list[Batch]) -> None:
+    async with model.stream((x for x, _ in batches), learn=True) as replies:
+        async for answers in replies:
+            assert len(answers.label) == BATCH_ROWS
 
 
-def throughput(mlserver_environment: Path) -> None:
-    batches = make_batches(DIM, BATCHES)
-    whole = [np.concatenate(column) for column in zip(*batches, strict=True)]
-    command = [mlserver_environment.absolute() / "bin/python", "-m", "benchmarks.mlserver_peer"]
-    command += map(str, (NEURONS, DIM, BATCHES))
-    with ExitStack() as stack:
-        peer = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True))
-        with children_on_one_core():
-            server = stack.enter_context(local_server())
-        client = stack.enter_context(Client(server.address))
+def throughput(mlserver_environment: Path | None) -> None:
+    batches = make_batches(USUAL.dim, BATCHES)
+    whole = np.concatenate([x for x, _ in batches])
+    with both_servers(mlserver_environment) as (address, mlserver), ExitStack() as stack:
+        client, loop = stack.enter_context(Client(address)), stack.enter_context(asyncio.Runner())
+        async_client = AsyncClient(address)
+        stack.callback(lambda: loop.run(async_client.close()))
 
-        def ask_peer(encoding: str) -> None:
-            print(encoding, file=peer.stdin, flush=True)
-            if peer.stdout.readline() != "done\n":
-                raise RuntimeError("MLServer failed")
+        def ways_to_learn(metric: str) -> dict:
+            models, noise = create_models(client, metric), take(endless_batches(USUAL.dim, "noise"), BATCHES)
+            layer, name = models["subtractive"], title("subtractive")
+            async_layer = loop.run(async_client.model(layer.name))
+            other = client.create(f"noise-{metric}", metric=metric, **sized("subtractive", USUAL))
+            return {(title(rule), "`stream`"): partial(stream, models[rule], rule, batches) for rule in RULES} | {
+                (name, "`stream` of noise"): partial(stream, other, "subtractive", noise),
+                (name, "`stream`, asyncio"): lambda: loop.run(stream_in_asyncio(async_layer, batches)),
+                (name, "one `learn` of all rows"): lambda: layer.learn(whole).label,
+                (name, "one `learn` a batch, none overlapping"): lambda: [layer.learn(x).label for x, _ in batches],
+            }
 
-        models = create_models(client)
-        olvq1 = models["olvq1"]
-        ours = {(rule, "`stream`"): partial(stream, models[rule], rule, batches) for rule in RULES} | {
-            ("olvq1", "one `learn` of all rows"): lambda: olvq1.learn(*whole).label,
-            ("olvq1", "one `learn` a batch, none overlapping"): lambda: [olvq1.learn(*b).label for b in batches],
-        }
-        runners = [partial(ask_peer, "raw"), partial(ask_peer, "typed"), *ours.values()]
-        raw, typed, *rates = race(runners, BATCHES * BATCH_ROWS)
-        assert all(model.info().neurons == NEURONS for model in models.values())
-    best = max(raw, typed)
-    heading = f"Learning over gRPC at {NEURONS} x {DIM}, with one core for each server. Target: 5x."
+        runners = {(way, metric): run for metric in METRICS for way, run in ways_to_learn(metric).items()}
+        ways = list(dict.fromkeys(way for way, _ in runners))
+        if mlserver:
+            mlserver("load", [x for x, _ in batches])
+            runners |= {encoding: partial(mlserver, "run", "plain", encoding, IN_FLIGHT) for encoding in ENCODINGS}
+        rates = race(runners, BATCHES * BATCH_ROWS, ROUNDS)
+        assert all(info.neurons == USUAL.neurons for info in client.models().values())
+    heading = f"Stored learning over gRPC at {USUAL}, with one core for each server (Euclidean / cosine). Target: 10x."
     print_header(heading, "kind, rule", "calls", "vectors a second", "times MLServer")
-    print_row("MLServer, `KMeans`", "predicting", rate(best), "1")
-    for (rule, calls), own in zip(ours, rates, strict=True):
-        print_row(title(rule), calls, rate(own), f"{own / best:.1f}x")
+    if peer := max(rates.get(encoding, 0) for encoding in ENCODINGS):
+        print_row("MLServer, `KMeans`", "predicting", rate(peer), "")
+    for way in ways:
+        own = np.array([rates[way, metric] for metric in METRICS])
+        print_row(*way, " / ".join(map(rate, own)), times(*own / peer) if peer else "skipped")
 
 
 def cost_of_storing() -> None:
-    batches = make_batches(DIM, BATCHES)
+    batches = make_batches(USUAL.dim, BATCHES)
     with ExitStack() as stack:
-        with children_on_one_core():
+        with on_cores(ONE_CORE):
             servers = [stack.enter_context(local_server(*flags)) for flags in ((), ("--no-store",))]
         sides = [create_models(stack.enter_context(Client(server.address))) for server in servers]
-        heading = f"Learning on a stream at {NEURONS} x {DIM}, in vectors a second, on one core. Target: 70%."
+        heading = f"Learning on a stream at {USUAL}, in vectors a second, on one core. Target: 70%."
         print_header(heading, "kind, rule", "stored", "`--no-store`", "stored, %")
         for rule in RULES:
-            runners = [partial(stream, models[rule], rule, batches) for models in sides]
-            stored, unstored = race(runners, BATCHES * BATCH_ROWS)
+            runners = {side: partial(stream, models[rule], rule, batches) for side, models in enumerate(sides)}
+            stored, unstored = race(runners, BATCHES * BATCH_ROWS, ROUNDS).values()
             print_row(title(rule), rate(stored), rate(unstored), percent(stored / unstored))
 
 
-def single_call() -> None:
-    x = make_batches(DIM, 1)[0][0]
-    with local_server() as server, Client(server.address) as client:
-        model = client.create("single", "kohonen", weights=x[:NEURONS])
-        seconds = []
-        for row in itertools.chain(x, x, x):
-            start = time.perf_counter()
-            model.classify(row)
-            seconds.append(time.perf_counter() - start)
-    median, slow = np.percentile(seconds, [50, 99]) * 1000
-    print(f"\nOne vector a call, to a Kohonen layer: median {median:.2f} ms, 99th percentile {slow:.2f} ms.")
-
-
-def start() -> None:
-    seconds = []
-    for _ in range(5):
-        began = time.perf_counter()
-        with local_server():
-            seconds.append(time.perf_counter() - began)
-    print(f"\nStart to SERVING with a warm cache: {statistics.median(seconds):.2f} s. Target: 3 s.")
-
-
 def memory() -> None:
-    batches = make_batches(DIM, BATCHES)
+    batches = make_batches(USUAL.dim, BATCHES)
     rng = np.random.default_rng(1)
 
     def traffic(rows: int, first: int):
         for number in range(rows // BATCH_ROWS + 1):
             x, labels = batches[number % BATCHES]
             ids = np.arange(BATCH_ROWS) + first + number * BATCH_ROWS
-            yield x + rng.normal(0, 0.1, DIM).astype(np.float32), labels, ids
+            yield x + rng.normal(0, 0.1, USUAL.dim).astype(np.float32), labels, ids
 
     heading = "Server memory, while the adaptive rule learns with labels and ids. Target: under 400 MB, and flat."
     print_header(heading, "vectors", "MB")
     with local_server() as server, Client(server.address) as client:
         process = psutil.Process(server.process.pid)
         print_row("idle", f"{process.memory_info().rss / 1e6:.0f}")
-        model = client.create("memory", "lvq", **sized("adaptive", NEURONS, DIM))
+        model = client.create("memory", **sized("adaptive", USUAL))
         for rows in MEMORY_STEPS:
             for _ in model.stream(traffic(rows, model.info().learned), learn=True):
                 pass
@@ -133,11 +117,6 @@ def memory() -> None:
 
 
 def main(mlserver_environment: Path | None) -> None:
-    if mlserver_environment:
-        throughput(mlserver_environment)
-    else:
-        print_skipped("throughput beside MLServer", "--mlserver DIR")
+    throughput(mlserver_environment)
     cost_of_storing()
-    single_call()
-    start()
     memory()
