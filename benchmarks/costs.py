@@ -29,12 +29,11 @@ ROUNDS = 7
 
 
 def busy_model(shape: Shape) -> Model:
-    """New clusters have arrived, so that there are candidates and drift to report."""
+    """New clusters have arrived, so that there is drift to report, and candidates to list."""
     model = Model(**sized("adaptive", shape))
     settle({model: "adaptive"}, endless_batches(shape.dim))
     for x, _ in take(endless_batches(shape.dim, seed=1), 2):
         model.classify(x)
-    assert model.candidates()
     assert model.drift().drifting
     return model
 
@@ -59,13 +58,14 @@ def measure(model: Model | RemoteModel, load: Callable[[Path], object], shape: S
 def main(shapes: list[Shape] | None) -> None:
     heading = "Milliseconds in the library / over gRPC, where save is a download to a file and load a stored upload."
     with tempfile.TemporaryDirectory() as folder, local_server() as server, Client(server.address) as client:
-        print_header(heading, "neurons x dim", "file, MB", *VERBS)
+        print_header(heading, "neurons x dim", "file, MB", "candidates", *VERBS)
         path = Path(folder, "model.npz")
         for shape in shapes or SHAPES:
             model = busy_model(shape)
             model.save(path)
-            size, remote = path.stat().st_size, client.upload("busy", path, replace=True)
+            size, listed = path.stat().st_size, len(model.candidates())
+            remote = client.upload("busy", path, replace=True)
             local = measure(model, Model.load, shape, path)
             served = measure(remote, lambda path: client.upload("copy", path, replace=True), shape, path)
             cells = (" / ".join(map(milliseconds, pair)) for pair in zip(local, served, strict=True))
-            print_row(shape, f"{size / 1e6:.1f}", *cells)
+            print_row(shape, f"{size / 1e6:.1f}", listed, *cells)

@@ -30,7 +30,7 @@ ROWS_A_UNIT, LEAST_ROWS = 16, 8192
 EPOCHS = (2, 3, 4, 6, 8, 10, 20)  # a schedule needs a start and an end
 USUAL_EPOCHS, SLACK = 10, 1.01
 STARTS = ("pca", "samples")
-LAST_RADIUS = 0.5  # somoclu ends at radius 1, where its Gaussian has this deviation
+LAST_RADII = (0.5, 0.4, 0.3)  # the first matches somoclu's last Gaussian; the others are tried if it misses the goal
 
 
 class Side(NamedTuple):
@@ -45,11 +45,11 @@ class Outcome(NamedTuple):
     topographic: float
 
 
-def own_side(shape: Shape, x: Vectors) -> Side:
+def own_side(shape: Shape, x: Vectors, last_radius: float) -> Side:
     latest = []
 
     def fit(start: str, epochs: int) -> None:
-        latest[:] = [Model("som", dim=shape.dim, grid=shape.grid, scale="none", start=start, min_radius=LAST_RADIUS)]
+        latest[:] = [Model("som", dim=shape.dim, grid=shape.grid, scale="none", start=start, min_radius=last_radius)]
         latest[0].fit(x, epochs=epochs, progress=False)
 
     return Side(fit, lambda: latest[0].weights)
@@ -58,7 +58,7 @@ def own_side(shape: Shape, x: Vectors) -> Side:
 def compare(shape: Shape, data: str, somoclu: Call) -> None:
     x = take_rows(endless_batches(shape.dim, data), max(LEAST_ROWS, ROWS_A_UNIT * shape.neurons))
     somoclu("load", shape.grid, x)
-    theirs, ours = Side(partial(somoclu, "fit"), partial(somoclu, "weights")), own_side(shape, x)
+    theirs = Side(partial(somoclu, "fit"), partial(somoclu, "weights"))
 
     @cache
     def attempt(side: Side, start: str, epochs: int) -> Outcome:
@@ -76,6 +76,9 @@ def compare(shape: Shape, data: str, somoclu: Call) -> None:
         return outcome
 
     goal = SLACK * usual(theirs).quantization
+    for radius in LAST_RADII:
+        if quickest(ours := own_side(shape, x, radius)).quantization <= goal:
+            break
     outcomes = {side: quickest(side) for side in (theirs, ours)}
     seconds = take_turns({side: partial(side.fit, *outcome[:2]) for side, outcome in outcomes.items()}, rounds=2)
     cells = [
@@ -83,15 +86,16 @@ def compare(shape: Shape, data: str, somoclu: Call) -> None:
         for side, (_, epochs, quantization, topographic) in outcomes.items()
     ]
     lead = times(seconds[theirs] / seconds[ours]) if outcomes[ours].quantization <= goal else "not reached"
-    print_row(shape, data, *map(", ".join, zip(*cells, strict=True)), lead)
+    print_row(shape, data, radius, *map(", ".join, zip(*cells, strict=True)), lead)
 
 
 def main(shapes: list[Shape] | None, peers: Path | None) -> None:
     heading = (
         f"`fit` of a map to within {SLACK - 1:.0%} of the quantization error of somoclu's {USUAL_EPOCHS} epochs, on at "
-        f"least {LEAST_ROWS:,} rows. Each takes its fewest epochs from its better start. somoclu comes first. Target: 2x."
+        f"least {LEAST_ROWS:,} rows. Each takes its fewest epochs from its better start. "
+        "somoclu comes first. Target: 2x."
     )
-    columns = ("ms (epochs)", "quantization error", "topographic error, %", "ratio")
+    columns = ("our `min_radius`", "ms (epochs)", "quantization error", "topographic error, %", "ratio")
     with on_cores(ONE_CORE), hosted("somoclu", peers) as somoclu:
         if somoclu:
             print_header(heading, "units x dim", "data", *columns)

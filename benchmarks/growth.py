@@ -23,9 +23,9 @@ class Job(NamedTuple):
 
 JOBS = {"usual": Job()} | {size: Job(**{size: 10 * usual}) for size, usual in Job._field_defaults.items()}
 KINDS = {
-    "kohonen": lambda shape: Model(**sized("subtractive", shape)),
-    "som": lambda shape: Model("som", dim=shape.dim, grid=shape.grid),
-    "lvq, adaptive": lambda shape: Model(**sized("adaptive", shape)),
+    "kohonen": lambda shape: sized("subtractive", shape),
+    "som": lambda shape: {"kind": "som", "dim": shape.dim, "grid": shape.grid},
+    "lvq, adaptive": lambda shape: sized("adaptive", shape),
 }
 SETTLING_ROWS, ROUNDS = 30 * BATCH_ROWS, 4  # the first completes the drift reference
 ROUND_ROWS = 10 * BATCH_ROWS
@@ -36,7 +36,6 @@ def prepare(kind: str, job: Job) -> tuple[Callable[[], None], int, int]:
     count = (SETTLING_ROWS + (ROUNDS + 1) * ROUND_ROWS) // BATCH_ROWS
     columns = map(np.concatenate, zip(*take(endless_batches(job.dim, labels=job.labels), count), strict=True))
     batches = zip(*(np.split(column, len(column) // job.batch) for column in columns), strict=True)
-    batches = iter(list(batches))
 
     def run(rows: int = ROUND_ROWS) -> None:
         for _ in range(rows // job.batch):
@@ -45,7 +44,8 @@ def prepare(kind: str, job: Job) -> tuple[Callable[[], None], int, int]:
                 assert len(model.learn(x, labels).label) == job.batch
 
     tracemalloc.start()  # it sees NumPy's arrays, and kernels allocate nothing
-    models = [KINDS[kind](Shape(job.neurons, job.dim)) for _ in range(job.models)]
+    # The room for rows that await feedback would hide all else, though it stays untouched without ids.
+    models = [Model(max_pending=0, **KINDS[kind](Shape(job.neurons, job.dim))) for _ in range(job.models)]
     run(SETTLING_ROWS)
     held, most = tracemalloc.get_traced_memory()
     tracemalloc.stop()
@@ -64,7 +64,7 @@ def column(kind: str) -> list[str]:
 
 def main() -> None:
     warm_up()  # or the compiler's memory would count
-    heading = "Learning with labels: the time for one batch to every model, the memory held, and its peak. On one core."
+    heading = "Learning with labels and `max_pending=0`: the time of a batch to each model, memory held, and its peak."
     with on_cores(ONE_CORE):
         columns = list(map(column, KINDS))
     print_header(heading, "ten times the", *KINDS)

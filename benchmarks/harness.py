@@ -99,6 +99,8 @@ def race(runners: Runners, rows: int, rounds: int = 7, **options) -> dict:
 def rate(per_second: float) -> str:
     if per_second >= 1e6:
         return f"{per_second / 1e6:.2f}M"
+    if per_second < 1e3:
+        return f"{per_second:.0f}"
     return f"{per_second / 1e3:.0f}k" if per_second >= 1e4 else f"{per_second / 1e3:.2f}k"
 
 
