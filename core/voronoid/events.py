@@ -26,7 +26,7 @@ def totals(journal: Journal) -> dict[EventKind, int]:
 
 
 def latest(journal: Journal) -> int:
-    return int(journal.written.sum())
+    return int(sum(journal.written.tolist()))
 
 
 def read_page(

@@ -56,6 +56,10 @@ class LabelColumn:
 
     def compact(self) -> "LabelColumn":
         """The same column, without the labels that no row has."""
+        if len(self.table) == 1:
+            return self
+        if len(self.codes) == 1 and (code := int(self.codes[0])) != NO_LABEL:
+            return LabelColumn.of([self.table[code]], np.zeros(1, np.int32))
         used = np.zeros(len(self.table), bool)
         used[self.codes] = used[NO_LABEL] = True
         renumbered = np.cumsum(used, dtype=np.int32) - 1

@@ -262,7 +262,7 @@ class Model:
         state = self._state
         learned, observed, flagged = state.counts[0].item()
         judged, correct, _ = state.verdicts[scorecard.EVER].item()
-        errors = state.errors.copy()
+        mean_error, largest_error = scorecard.recent(state.errors)
         return ModelInfo(
             settings=self._settings,
             neurons=self._engine.neuron_count(),
@@ -277,9 +277,9 @@ class Model:
             pending=len(self._engine.pending),
             judged=judged,
             correct=int(correct),
-            recent_accuracy=scorecard.recent_mean(state.verdicts.copy()),
-            mean_error=scorecard.recent_mean(errors),
-            largest_error=scorecard.recent_largest(errors),
+            recent_accuracy=scorecard.recent(state.verdicts)[0],
+            mean_error=mean_error,
+            largest_error=largest_error,
         )
 
     def readings(self) -> Readings:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from voronoid.errors import InvalidInput, quoted
 from voronoid.frames import frame_values, is_frame
 
+_FLOAT32 = np.dtype(np.float32)
 _CHECKED_AT_ONCE = 2**20  # components; bounds the temporaries of a large batch
 
 
@@ -26,12 +27,12 @@ def as_vectors(
     except ValueError:
         raise InvalidInput(_name_ragged_row(values, dim, name)) from None
     if array.ndim == 1:
-        array = array.reshape((1, -1) if array.size else (0, dim or 1))
+        array = array[None] if array.size else array.reshape(0, dim or 1)
     if array.ndim != 2:
         raise InvalidInput(f"{name} must be rows of numbers, not {type(values).__name__} of shape {array.shape}")
     if dim is not None and array.shape[1] != dim:
         raise InvalidInput(f"{name}: row 0 has width {array.shape[1]}, but the model's dim is {dim}")
-    if array.dtype != np.float32:
+    if array.dtype != _FLOAT32:
         array = _rounded(array, name)
     if isinstance(values, np.ma.MaskedArray):
         array = np.where(np.ma.getmaskarray(values), np.float32("nan"), array)

@@ -162,10 +162,14 @@ class RequestMetrics:
             buckets=_LATENCY_BUCKETS,
             registry=registry,
         )
+        self._successes: dict[str, tuple[Counter, Histogram]] = {}
 
     def count(self, method: str, code: grpc.StatusCode) -> None:
         self._requests.labels(method, code.name).inc()
 
     def succeeded(self, method: str, seconds: float) -> None:
-        self.count(method, grpc.StatusCode.OK)
-        self._seconds.labels(method).observe(seconds)
+        if method not in self._successes:  # finding a series costs more than adding to it
+            self._successes[method] = self._requests.labels(method, "OK"), self._seconds.labels(method)
+        requests, latencies = self._successes[method]
+        requests.inc()
+        latencies.observe(seconds)

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import prometheus_client
+import uvloop
 
 from voronoid.warm_up import warm_up
 from voronoid_service import grpc_server, http_server, parsing
@@ -60,7 +61,7 @@ def serve(options: Options, announce: Announce) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # until then there is nothing to finish
     tune_allocator()
     with nullcontext() if options.data_folder is None else folder.opened(options.data_folder) as database:
-        asyncio.run(_serve(options, database, announce))
+        uvloop.run(_serve(options, database, announce))
 
 
 async def _serve(options: Options, database: Database | None, announce: Announce) -> None:

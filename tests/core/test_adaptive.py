@@ -132,3 +132,12 @@ def test_more_labels_than_neurons_are_survived():
     model = Model("lvq", dim=3, max_neurons=10)
     model.learn(rng.normal(0, 50, (300, 3))[labels] + rng.normal(size=(3000, 3)), labels)
     assert reloaded(model).info().accuracy > 0.8
+
+
+def test_relevances_of_many_like_features_stay_level():
+    rng = np.random.default_rng(0)
+    centres, model = rng.normal(size=(50, 1200)), Model("lvq", dim=1200, neurons=128, max_neurons=128)
+    for _ in range(6):
+        cluster = rng.integers(50, size=1200)
+        model.learn(rng.normal(centres[cluster], 0.75), cluster % 10)
+        assert np.median(model.neurons().relevances) > 0.3

@@ -1,7 +1,6 @@
 """Lets callers that each send one vector share a call."""
 
 import asyncio
-import concurrent.futures
 import copy
 import itertools
 import threading
@@ -119,5 +118,5 @@ def _settle(callers: list[_Caller], outcomes: Iterator[Answers | Exception]) -> 
     for caller, outcome in zip(callers, outcomes, strict=False):
         try:
             caller.outcome.set_result(outcome)
-        except (asyncio.InvalidStateError, concurrent.futures.InvalidStateError):  # it has stopped waiting
+        except asyncio.InvalidStateError:  # it has stopped waiting
             continue

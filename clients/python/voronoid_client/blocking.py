@@ -1,10 +1,10 @@
 """The transport for threads. Its coroutines block and never suspend, so `finish` runs them with no event loop."""
 
 import functools
+import queue
 import threading
 import time
 from collections.abc import Callable, Coroutine, Iterator
-from concurrent.futures import Future
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 import grpc
@@ -37,6 +37,18 @@ def blocking(verb: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> Cal
 class _Condition(threading.Condition):
     async def wait_for(self, predicate: Callable[[], object]) -> None:  # type: ignore[override]
         super().wait_for(predicate)
+
+
+class _Future(queue.SimpleQueue[Any]):
+    """For one waiter, at a fraction of the cost of `concurrent.futures.Future`."""
+
+    abandoned = False
+
+    def done(self) -> bool:
+        return self.abandoned
+
+    def set_result(self, result: Any) -> None:
+        self.put(result)
 
 
 class _Replies:
@@ -101,11 +113,13 @@ class BlockingConnection(Connection):
     def condition(self) -> _Condition:
         return _Condition()
 
-    def future(self) -> Future[Any]:
-        return Future()
+    def future(self) -> _Future:
+        return _Future()
 
-    async def result(self, future: Future[Any]) -> Any:
+    async def result(self, future: _Future) -> Any:
         try:
-            return future.result(min(self.timeout, threading.TIMEOUT_MAX))
+            return future.get(timeout=self.timeout if self.timeout < threading.TIMEOUT_MAX else None)
+        except queue.Empty:
+            raise TimeoutError from None
         finally:
-            future.cancel()
+            future.abandoned = True

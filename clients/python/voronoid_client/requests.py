@@ -1,6 +1,7 @@
 """Checks what a caller gives, cuts it into requests, and joins their answers."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator
 from typing import Any
 
@@ -18,6 +19,7 @@ Request = pb.ClassifyRequest | pb.LearnRequest
 _MOST_ROWS_A_PART = 8192
 
 
+@functools.cache
 def rows_a_part(dim: int) -> int:
     return min(CHUNK_BYTES // (4 * dim), _MOST_ROWS_A_PART)
 
@@ -41,14 +43,14 @@ class Outgoing:
     def __init__(self, settings: Settings, x: Any, labels: Any = None, ids: Any = None) -> None:
         self.settings = settings
         self._x = as_vectors(x, settings.dim, features=settings.feature_names)
-        self._ids = as_ids(ids, len(self._x))
-        self._step = rows_a_part(settings.dim)
         self.rows, self.dim = self._x.shape
+        self._ids = None if ids is None else as_ids(ids, self.rows)
+        self._step = rows_a_part(settings.dim)
         self.has_ids = ids is not None
         self.parts = -(-self.rows // self._step) or 1
         if self.parts > 1:
             check_rows(self._x, settings.cosine, settings.allow_missing, features=settings.feature_names)
-        self._labels = as_labels(labels, len(self._x))
+        self._labels = None if labels is None else as_labels(labels, self.rows)
 
     @property
     def part_bytes(self) -> int:

@@ -10,14 +10,14 @@ from voronoid.kernels.codebook import NONE, Codebook
 from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import inline, inner
 from voronoid.kernels.keys import Lowest, guess, keep_lowest, no_keys
-from voronoid.kernels.rough import POINT, STRETCH, add_square, lowered, take_point
+from voronoid.kernels.rough import POINT, STRETCH, Allowance, add_square, lowered, take_point
 from voronoid.kernels.simd import Vector, count_bits, lane_numbers, lanes_at_most, load, splat, store
 
 _SHORT_OF_EDGE = 0.999  # so that an exact distance is seldom past the edge that its bound was within
 
 
 @inline
-def _coordinate(book: Codebook, slot: int, j: int) -> float:
+def _coordinate(book: Codebook, slot: int, j: int) -> np.float32:
     """Empty slots go last."""
     return np.float32(np.inf) if book.ids[slot] == NONE else book.vectors[slot, j]
 
@@ -96,7 +96,7 @@ def _edge(book: Codebook, place: int, points: Doubles, row: int) -> float:
 
 
 @inline
-def _visit(book: Codebook, row: int, place: int, allowance: tuple[float, float]) -> Vector:
+def _visit(book: Codebook, row: int, place: int, allowance: Allowance) -> Vector:
     index, sums = book.lookup, splat(np.float32(0))
     for j in range(book.status[0].dim):
         point, stretch = splat(index.point[POINT, j]), splat(index.point[STRETCH, j])

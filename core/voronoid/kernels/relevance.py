@@ -8,6 +8,9 @@ from voronoid.kernels.simd import Vector, load, maximum, minimum, splat, starts,
 LEAST_RELEVANCE = 0.01
 _RATE = 0.03
 _LARGEST_STEP = 0.2
+# The metric is refreshed every `dim` rows, and until then a step has no effect on the next. With more features the
+# steps shrink in proportion, or they would add up to an overshoot.
+_WIDEST = 320
 
 
 @inline
@@ -23,7 +26,7 @@ def train_relevance(
     """Raise the features in which the wrong neuron is further off than the right one. Their mean stays 1."""
     dim, both = book.status[0].dim, near + far
     near, far = near / both, far / both
-    rate = _RATE * dim * 4 * near * far
+    rate = _RATE * min(dim, _WIDEST) * 4 * near * far
     sums = splat(0.0)
     for j in starts(points.shape[1]):
         pull = _terms(book, wrong, points, row, j) * near - _terms(book, right, points, row, j) * far

@@ -20,6 +20,9 @@ from voronoid.kernels.simd import (
     store,
 )
 
+Allowance = tuple[np.float32, np.float32]
+"""The share of a sum that is sure, and what comes off it besides."""
+
 POINT, STRETCH = 0, 1  # the rows of the index's `point`
 # A unit point moves by under 1e-7 on its way to float32, and 2 d 1e-7 <= 2e-4 d^2 + 5e-11.
 _ROUNDING_SHARE, _ROUNDING_OF_UNIT = 2e-4, 5e-11
@@ -36,7 +39,7 @@ def shorten_stretch(book: Codebook) -> None:
 
 
 @inline
-def take_point(book: Codebook, points: Doubles, row: int) -> tuple[float, float]:
+def take_point(book: Codebook, points: Doubles, row: int) -> Allowance:
     """Make a row the one in hand. Return the allowance for rounding that `lowered` takes."""
     status, index = book.status[0], book.lookup
     for j in starts(points.shape[1]):
@@ -47,7 +50,7 @@ def take_point(book: Codebook, points: Doubles, row: int) -> tuple[float, float]
 
 
 @inline
-def lowered(sums: Vector, allowance: tuple[float, float]) -> Vector:
+def lowered(sums: Vector, allowance: Allowance) -> Vector:
     """A sum that overflowed proves nothing, and infinity times 0 is NaN."""
     kept, lost = allowance
     return or_else(minimum(sums * kept, np.float32(EMPTY / 2)) + sums * 0, 0.0) - lost

@@ -1,7 +1,5 @@
 """Live test-then-train accuracy, and how far rows lie from their winners."""
 
-import numpy as np
-
 from voronoid.kernels.arrays import Record, Records, record_type
 from voronoid.kernels.jit import inline
 
@@ -32,10 +30,8 @@ def record(tallies: Records, value: float) -> None:
     _add(tallies[EVER], value)
 
 
-def recent_mean(tallies: Records) -> float | None:
-    count = int(tallies["count"][NOW:].sum())
-    return float(tallies["sum"][NOW:].sum()) / count if count else None
-
-
-def recent_largest(tallies: Records) -> float | None:
-    return float(np.max(tallies["largest"][NOW:])) if tallies["count"][EVER] else None
+def recent(tallies: Records) -> tuple[float | None, float | None]:
+    """The mean and the largest. In plain Python, since a server asks after every call."""
+    _, now, before = tallies.tolist()
+    count = now[0] + before[0]
+    return ((now[1] + before[1]) / count, max(now[2], before[2])) if count else (None, None)

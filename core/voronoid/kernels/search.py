@@ -69,7 +69,7 @@ def beats(book: Codebook, slot: int, gap: float, rival: int, rival_gap: float) -
 
 
 @inline
-def limit_of(book: Codebook, gap: float) -> float:
+def limit_of(book: Codebook, gap: float) -> np.float32:
     """A slot whose bound is above this is further away than `gap`."""
     return np.float32(gap * book.status[0].gain)
 
