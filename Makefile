@@ -6,7 +6,7 @@ PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto $(PR
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) \
 	&& $(BIN)/python -m grpc_tools.protoc -Iproto proto/voronoid_proto/inference.proto -o$(1)/voronoid_proto/inference.binpb
 
-.PHONY: demo test test-node test-crash lint format stubs check-stubs bench soak constraints
+.PHONY: demo test test-node test-cluster test-crash lint format stubs check-stubs bench soak constraints
 
 demo: .venv/installed
 	$(BIN)/voronoid demo
@@ -17,6 +17,10 @@ test: .venv/installed
 # This one needs Node 20.3 or later, and openssl.
 test-node: .venv/installed
 	cd clients/node && npm ci --no-audit --no-fund && npm test
+
+# This one starts Ray, cut off from the network. It needs Linux, root and iproute2.
+test-cluster: .venv/installed
+	tests/cluster/loopback-only $(BIN)/pytest tests/cluster
 
 test-crash: .venv/installed
 	VORONOID_TEST_KILLS=200 $(BIN)/pytest -s tests/clients/test_crash.py

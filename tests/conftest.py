@@ -9,6 +9,7 @@ import pytest
 from voronoid_cli.local_server import local_server
 from voronoid_client import Client
 
+collect_ignore = ["cluster"]  # it starts Ray, so it runs only when named: see `make test-cluster`
 pytest.register_assert_rewrite("tests.service.support")
 os.environ.pop("VORONOID_TOKEN", None)  # the user's own would reach every client and server that a test starts
 
