@@ -1,6 +1,8 @@
 """Holds the server to --max-memory, by what is really resident plus what a call is about to add."""
 
 import ctypes
+import gc
+import logging
 import math
 import threading
 import time
@@ -12,6 +14,8 @@ import psutil
 
 from voronoid_proto.errors import LimitReached
 from voronoid_service.limits import MIB, in_mib
+
+log = logging.getLogger(__name__)
 
 _SMALL_READ = MIB
 _READING_SECONDS = 0.05
@@ -56,11 +60,21 @@ class Memory:
         self.limit = limit
         self.resident = resident or (lambda: process.memory_info().rss)
         self._spare = limit / 10
-        self._guard = threading.Lock()
+        self._guard = threading.RLock()  # a collection within it may end an abandoned claim
         self._used = 0  # the last reading, and all that has been claimed since or was claimed then
         self._claimed = 0
         self._lent = 0
         self._next_reading = self._next_trim = 0.0
+        self._has_garbage = False
+
+    def note_discard(self) -> None:
+        """A model is gone, but the traceback of any call that it refused may still hold it in a cycle."""
+        self._has_garbage = True
+
+    def warn_if_full(self) -> None:
+        if (used := self.resident()) > self.limit:
+            sizes = {"used": in_mib(used), "limit": in_mib(self.limit)}
+            log.warning("the server starts above --max-memory, so no model can grow", extra=sizes)
 
     def claim(self, what: str, *, kept: int = 0, passing: int = 0) -> AbstractContextManager[None]:
         """Around a step that adds `kept` bytes to the models, and needs `passing` bytes until it ends."""
@@ -114,6 +128,9 @@ class Memory:
     def _check(self, what: str, size: int, most: float) -> None:
         if self._used + size > most or time.monotonic() >= self._next_reading:
             self._read()
+        if self._used + size > most and self._has_garbage:
+            self._has_garbage, self._next_trim = False, 0.0
+            gc.collect()
         if self._used + size > most and (began := time.monotonic()) >= self._next_trim:
             _trim(0)  # what was freed may still be resident
             self._next_trim = began + 10 * (time.monotonic() - began)

@@ -138,6 +138,7 @@ class Registry:
             self.check_name(name, replace)  # another call may have taken it meanwhile
             if served := self._models.get(name):
                 await served.replace(lambda contents: contents.replace(model))
+                self.memory.note_discard()
                 return served
             self._beginning.add(name)
             try:
@@ -169,7 +170,7 @@ class Registry:
 
         async def claim_and_roll_back() -> Served:
             size = await self.store.read(lambda work: tables.size(work, find(work)))
-            with self.memory.claim("the rollback", kept=_STORED_COPIES * size):
+            with self.memory.claim("the rollback", passing=_STORED_COPIES * size):
                 return await roll_back()
 
         async def roll_back() -> Served:
@@ -180,6 +181,7 @@ class Registry:
                 raise ModelDamaged(f"the snapshot {quoted(snapshot)} cannot be read: {error}") from None
             if served := self._models.get(name):
                 await served.replace(lambda contents: contents.roll_back(earlier))
+                self.memory.note_discard()
                 return served
             earlier.skip_unknown_numbers()
             served = await self._begin(name, earlier, over_damaged=True)
@@ -199,6 +201,7 @@ class Registry:
             if served:
                 served.end()
                 del self._models[name]
+                self.memory.note_discard()
 
         await self._alone(name, delete)
 

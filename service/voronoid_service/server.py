@@ -87,6 +87,7 @@ async def _serve(options: Options, database: Database | None, announce: Announce
         await asyncio.to_thread(warm_up)
         await asyncio.to_thread(parsing.warm_up)
         await registry.load()
+        registry.memory.warn_if_full()
         stop = _stop_event()
         gate.ready.set()
         health.enter(SERVING)

@@ -248,6 +248,31 @@ class TestMemory:
         growing[-1].learn(x, ids=range(len(x)))
 
 
+@pytest.mark.usefixtures("server")  # whose start fills the cache of kernels
+@pytest.mark.parametrize("discard", ["delete", "rollback"])
+def test_at_the_limit_deleting_or_rolling_back_the_model_that_was_refused_makes_room(discard):
+    """A refusal's traceback holds the model in a cycle."""
+    x, limit = np.ones((1024, 1024), np.float32), 400
+    with local_server("--max-memory", str(limit)) as server, Client(server.address) as client:
+        full = client.create("full", "kohonen", weights=x[:1], max_pending=limit * 256, max_pending_bytes=350 * MIB)
+        full.snapshot("empty")
+        with pytest.raises(LimitReached, match=r"the batch needs.*--max-memory"):
+            [full.learn(x, ids=range(len(x)), observe=False) for _ in range(limit)]
+        if discard == "delete":
+            client.delete("full")
+        else:
+            full.rollback("empty")
+        client.create("new", "kohonen", dim=1024, neurons=3000, start="random")
+
+
+def test_a_server_that_starts_above_its_memory_says_so(server):
+    def limits_warned_of(server):
+        return [line["limit"] for line in server.log_lines() if "--max-memory" in line["event"]]
+
+    with local_server("--max-memory", "100", "--no-store") as small:
+        assert (limits_warned_of(small), limits_warned_of(server)) == (["100.0 MiB"], [])
+
+
 def test_real_use_fits_the_default_of_a_container_with_2_gib():
     weights = np.random.default_rng(0).normal(size=(4096, 768)).astype(np.float32)
     flags = ("--max-memory", str(2048 * 7 // 10), "--no-store")
