@@ -99,9 +99,10 @@ class Trends:
         now, earlier, self._trends = time.time(), self._trends, {}
         for served in self._registry.all():
             model = served.model
+            info = served.info if served.idle else model.info()  # asking every model would hold up the loop
             if served.key in earlier:
                 trend, noted = earlier[served.key]
-                trend.note(model.info(), now, replaced=noted() is not model)
+                trend.note(info, now, replaced=noted() is not model)
             else:
-                trend = Trend(model.info(), now)
+                trend = Trend(info, now)
             self._trends[served.key] = trend, weakref.ref(model)

@@ -1,5 +1,6 @@
 """What the server works out for the page."""
 
+import asyncio
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +16,8 @@ from voronoid_proto.v1 import live_pb2 as pb
 from voronoid_proto.v1.live_pb2_grpc import LiveServiceStub
 from voronoid_service.live.pictures import Easel
 from voronoid_service.live.projection import project
-from voronoid_service.live.trends import KEPT, Trend
+from voronoid_service.live.trends import KEPT, Trend, Trends
+from voronoid_service.registry import Registry
 
 
 @pytest.fixture
@@ -77,6 +79,16 @@ def test_a_trend_gives_rates_and_shares_and_is_bounded():
     assert [set(curve) for curve in curves] == [{100}, {25}, {0.5}, {0.03}]
     trend.note(start, 2002, replaced=True)
     assert trend.observed_rate(2).tolist() == [100, 80]
+
+
+def test_trends_ask_nothing_of_an_idle_model(monkeypatch):
+    async def follow():
+        registry = Registry()
+        served = await registry.add("m", lambda: Model("kohonen", dim=1))
+        monkeypatch.delattr(Model, "info")
+        return Trends(registry).of(served.key)
+
+    assert asyncio.run(follow()) is not None
 
 
 def test_a_maps_picture_is_its_grid(client, live):
