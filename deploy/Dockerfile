@@ -4,7 +4,7 @@ WORKDIR /usr/src/voronoid
 COPY . .
 RUN python -m venv --without-pip /opt/voronoid \
     && python -m pip --python /opt/voronoid/bin/python install --no-cache-dir --constraint constraints.txt . \
-    && cp deploy/credentials.py /opt/voronoid
+    && install -m 644 deploy/credentials.py /opt/voronoid
 
 FROM python:3.11-slim-bookworm
 COPY --from=build /opt/voronoid /opt/voronoid

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -25,7 +26,9 @@ def build(outside):
                 shutil.copytree(source, target, ignore=shutil.ignore_patterns("__pycache__"))
             else:
                 shutil.copy(source, target)
+                target.chmod(0o600)  # as in a checkout under a strict umask
     outside.run(["sh", "-c", instructions("RUN")[0]], cwd=context)
+    assert outside.path("/opt/voronoid/credentials.py").stat().st_mode & 0o004
     shutil.rmtree(context)  # the second stage has only /opt/voronoid
     for name, value in (setting.split("=", 1) for setting in instructions("ENV")):
         outside.environment[name] = outside.moved(value).replace("$PATH", os.defpath)
@@ -47,9 +50,13 @@ def test_the_image_installs_serves_with_its_credentials_and_keeps_its_data(tmp_p
     def client(file):
         return Client(address, token=outside.path(f"/run/voronoid/{file}").read_text().strip())
 
+    def from_the_manual(verb, **pipes):
+        (script,) = re.findall(rf"-c '(.*voronoid {verb}.*)'", (ROOT / "docs/deploy.md").read_text())
+        return outside.run(["sh", "-c", script], **pipes).stdout
+
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
-    outside = Outside(tmp_path, PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}")
+    outside = Outside(tmp_path, PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.defpath}", TMPDIR=str(tmp_path))
     build(outside)
     lend_compiled_kernels(outside)
 
@@ -61,9 +68,11 @@ def test_the_image_installs_serves_with_its_credentials_and_keeps_its_data(tmp_p
         for file in ("prometheus/token", "demo/token"):
             with client(file) as limited, pytest.raises(PermissionDenied):
                 limited.delete("m")
+        backup = from_the_manual("backup", capture_output=True)
     assert not healthy()
 
     data_volume, _ = json.loads(*instructions("VOLUME"))
-    assert outside.path(f"{data_volume}/voronoid.db").exists()
+    outside.path(f"{data_volume}/voronoid.db").unlink()
+    from_the_manual("restore", input=backup)
     with outside.serving() as address, client("server/admin-token") as admin:
         assert admin.model("m").classify([8, 7]).label[0] == "high"
