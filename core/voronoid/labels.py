@@ -5,7 +5,7 @@ import json
 from collections import defaultdict
 from collections.abc import Sequence, Sized
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -139,6 +139,11 @@ class LabelBook:
 
     def __len__(self) -> int:
         return len(self.table) - 1
+
+    @property
+    def type(self) -> Literal["text", "number"] | None:
+        first = self.table[0]
+        return None if first is None else "text" if isinstance(first, str) else "number"
 
     def _add(self, labels: Sequence[Label]) -> None:
         for label in labels:

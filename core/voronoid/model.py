@@ -240,6 +240,10 @@ class Model:
         with self._lock:
             return self._engine.neurons()
 
+    def labels(self) -> list[Label]:
+        """Every label that the model has seen, whether or not a neuron has it, in order of appearance."""
+        return list(self._engine.labels.table[:-1])
+
     @property
     def weights(self) -> NDArray[np.float32]:
         """One row a neuron, in the input's units, ordered as `neuron_ids`. A map's neurons go row by row."""
@@ -267,6 +271,7 @@ class Model:
             settings=self._settings,
             neurons=self._engine.neuron_count(),
             labels=len(self._engine.labels),
+            label_type=self._engine.labels.type,
             learned=learned,
             observed=observed,
             flagged=flagged,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -49,6 +50,8 @@ class ModelInfo:
     neurons: int
     labels: int
     """How many different labels the model has seen."""
+    label_type: Literal["text", "number"] | None
+    """What they are, and so what any new one must be. None until there is one."""
     learned: int
     """Vectors that `learn`, `feedback` or `fit` accepted."""
     observed: int

@@ -43,6 +43,7 @@ RULES = {
         "GetModel": Rule(Role.read, _name),
         "ListModels": Rule(Role.read, _none),  # it leaves out what the caller may not use
         "GetNeurons": Rule(Role.read, _name),
+        "GetLabels": Rule(Role.read, _name),
         "CreateModel": Rule(Role.admin, _name),
         "DeleteModel": Rule(Role.admin, _name),
         "AddNeuron": Rule(Role.admin, _name),

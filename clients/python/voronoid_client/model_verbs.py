@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Callable, Iterable
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO, TypeVar, cast
 
 from numpy.typing import ArrayLike
 
@@ -279,6 +279,10 @@ class ModelVerbs:
 
     async def neurons(self) -> Neurons:
         return (await self._codebook())[1]
+
+    async def labels(self) -> list[Label]:
+        parts = await self._connection.receive_all(models_pb2.GetLabelsRequest(name=self.name))
+        return [cast(Label, reports.read_label(label)) for part in parts for label in part.labels]
 
     async def relevances(self) -> dict[str | int, float]:
         settings, neurons = await self._codebook()

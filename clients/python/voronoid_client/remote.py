@@ -47,6 +47,7 @@ class RemoteModel:
     drift = blocking(ModelVerbs.drift)
     rebaseline = blocking(ModelVerbs.rebaseline)
     neurons = blocking(ModelVerbs.neurons)
+    labels = blocking(ModelVerbs.labels)
     relevances = blocking(ModelVerbs.relevances)
     map = blocking(ModelVerbs.map)
     info = blocking(ModelVerbs.info)

@@ -355,6 +355,7 @@ class ModelInfo(_message.Message):
     LARGEST_ERROR_FIELD_NUMBER: _builtins.int
     FROZEN_FIELD_NUMBER: _builtins.int
     LATEST_EVENT_FIELD_NUMBER: _builtins.int
+    LABEL_TYPE_FIELD_NUMBER: _builtins.int
     name: _builtins.str
     """The model's name."""
     revision: _builtins.int
@@ -393,6 +394,8 @@ class ModelInfo(_message.Message):
     """Whether FreezeModel has stopped its learning."""
     latest_event: _builtins.int
     """The sequence number of its latest event, and so how many there have been."""
+    label_type: _builtins.str
+    """"text" or "number": what its labels are, and so what any new one must be. Unset until it has seen one."""
     @_builtins.property
     def settings(self) -> Global___Settings:
         """With the defaults filled in."""
@@ -418,17 +421,22 @@ class ModelInfo(_message.Message):
         largest_error: _builtins.float | None = ...,
         frozen: _builtins.bool = ...,
         latest_event: _builtins.int = ...,
+        label_type: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_recent_accuracy", b"_recent_accuracy", "largest_error", b"largest_error", "mean_error", b"mean_error", "recent_accuracy", b"recent_accuracy", "settings", b"settings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_label_type", b"_label_type", "_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_recent_accuracy", b"_recent_accuracy", "label_type", b"label_type", "largest_error", b"largest_error", "mean_error", b"mean_error", "recent_accuracy", b"recent_accuracy", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_recent_accuracy", b"_recent_accuracy", "candidates", b"candidates", "correct", b"correct", "flagged", b"flagged", "frozen", b"frozen", "judged", b"judged", "labels", b"labels", "largest_error", b"largest_error", "latest_event", b"latest_event", "learned", b"learned", "mean_error", b"mean_error", "name", b"name", "neurons", b"neurons", "novelty_ready", b"novelty_ready", "observed", b"observed", "pending", b"pending", "recent_accuracy", b"recent_accuracy", "revision", b"revision", "settings", b"settings"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_label_type", b"_label_type", "_largest_error", b"_largest_error", "_mean_error", b"_mean_error", "_recent_accuracy", b"_recent_accuracy", "candidates", b"candidates", "correct", b"correct", "flagged", b"flagged", "frozen", b"frozen", "judged", b"judged", "label_type", b"label_type", "labels", b"labels", "largest_error", b"largest_error", "latest_event", b"latest_event", "learned", b"learned", "mean_error", b"mean_error", "name", b"name", "neurons", b"neurons", "novelty_ready", b"novelty_ready", "observed", b"observed", "pending", b"pending", "recent_accuracy", b"recent_accuracy", "revision", b"revision", "settings", b"settings"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__label_type: _TypeAlias = _typing.Literal["label_type"]  # noqa: Y015
+    _WhichOneofArgType__label_type: _TypeAlias = _typing.Literal["_label_type", b"_label_type"]  # noqa: Y015
     _WhichOneofReturnType__largest_error: _TypeAlias = _typing.Literal["largest_error"]  # noqa: Y015
     _WhichOneofArgType__largest_error: _TypeAlias = _typing.Literal["_largest_error", b"_largest_error"]  # noqa: Y015
     _WhichOneofReturnType__mean_error: _TypeAlias = _typing.Literal["mean_error"]  # noqa: Y015
     _WhichOneofArgType__mean_error: _TypeAlias = _typing.Literal["_mean_error", b"_mean_error"]  # noqa: Y015
     _WhichOneofReturnType__recent_accuracy: _TypeAlias = _typing.Literal["recent_accuracy"]  # noqa: Y015
     _WhichOneofArgType__recent_accuracy: _TypeAlias = _typing.Literal["_recent_accuracy", b"_recent_accuracy"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__label_type) -> _WhichOneofReturnType__label_type | None: ...
     @_typing.overload
     def WhichOneof(self, oneof_group: _WhichOneofArgType__largest_error) -> _WhichOneofReturnType__largest_error | None: ...
     @_typing.overload
@@ -646,6 +654,56 @@ class DeleteModelResponse(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___DeleteModelResponse: _TypeAlias = DeleteModelResponse  # noqa: Y015
+
+@_typing.final
+class GetLabelsRequest(_message.Message):
+    """A model whose labels to read."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    NAME_FIELD_NUMBER: _builtins.int
+    name: _builtins.str
+    """The model's name."""
+    def __init__(
+        self,
+        *,
+        name: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["name", b"name"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetLabelsRequest: _TypeAlias = GetLabelsRequest  # noqa: Y015
+
+@_typing.final
+class GetLabelsResponse(_message.Message):
+    """Some of the labels. Joined in order, the parts have them in the order in which they first appeared."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LABELS_FIELD_NUMBER: _builtins.int
+    REVISION_FIELD_NUMBER: _builtins.int
+    revision: _builtins.int
+    """The revision that was read."""
+    @_builtins.property
+    def labels(self) -> _containers.RepeatedCompositeFieldContainer[_common_pb2.Label]:
+        """At most 2,048."""
+
+    def __init__(
+        self,
+        *,
+        labels: _abc.Iterable[_common_pb2.Label] | None = ...,
+        revision: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["labels", b"labels", "revision", b"revision"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___GetLabelsResponse: _TypeAlias = GetLabelsResponse  # noqa: Y015
 
 @_typing.final
 class GetNeuronsRequest(_message.Message):

@@ -60,6 +60,11 @@ class ModelServiceStub:
                 request_serializer=voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsRequest.SerializeToString,
                 response_deserializer=voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsResponse.FromString,
                 _registered_method=True)
+        self.GetLabels = channel.unary_stream(
+                '/voronoid.v1.ModelService/GetLabels',
+                request_serializer=voronoid__proto_dot_v1_dot_models__pb2.GetLabelsRequest.SerializeToString,
+                response_deserializer=voronoid__proto_dot_v1_dot_models__pb2.GetLabelsResponse.FromString,
+                _registered_method=True)
         self.AddNeuron = channel.unary_unary(
                 '/voronoid.v1.ModelService/AddNeuron',
                 request_serializer=voronoid__proto_dot_v1_dot_models__pb2.AddNeuronRequest.SerializeToString,
@@ -132,6 +137,13 @@ class ModelServiceServicer:
 
     def GetNeurons(self, request, context):
         """Reads all neurons as they were at one revision, in one or more parts of about 1 MiB.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def GetLabels(self, request, context):
+        """Reads every label that the model has seen, whether or not a neuron has it, in one or more parts.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -214,6 +226,11 @@ def add_ModelServiceServicer_to_server(servicer, server):
                     servicer.GetNeurons,
                     request_deserializer=voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsRequest.FromString,
                     response_serializer=voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsResponse.SerializeToString,
+            ),
+            'GetLabels': grpc.unary_stream_rpc_method_handler(
+                    servicer.GetLabels,
+                    request_deserializer=voronoid__proto_dot_v1_dot_models__pb2.GetLabelsRequest.FromString,
+                    response_serializer=voronoid__proto_dot_v1_dot_models__pb2.GetLabelsResponse.SerializeToString,
             ),
             'AddNeuron': grpc.unary_unary_rpc_method_handler(
                     servicer.AddNeuron,
@@ -387,6 +404,33 @@ class ModelService:
             '/voronoid.v1.ModelService/GetNeurons',
             voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsRequest.SerializeToString,
             voronoid__proto_dot_v1_dot_models__pb2.GetNeuronsResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def GetLabels(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/voronoid.v1.ModelService/GetLabels',
+            voronoid__proto_dot_v1_dot_models__pb2.GetLabelsRequest.SerializeToString,
+            voronoid__proto_dot_v1_dot_models__pb2.GetLabelsResponse.FromString,
             options,
             channel_credentials,
             insecure,

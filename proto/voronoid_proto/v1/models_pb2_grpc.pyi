@@ -45,6 +45,8 @@ class ModelServiceStub:
     """
     GetNeurons: _grpc.UnaryStreamMultiCallable[_models_pb2.GetNeuronsRequest, _models_pb2.GetNeuronsResponse]
     """Reads all neurons as they were at one revision, in one or more parts of about 1 MiB."""
+    GetLabels: _grpc.UnaryStreamMultiCallable[_models_pb2.GetLabelsRequest, _models_pb2.GetLabelsResponse]
+    """Reads every label that the model has seen, whether or not a neuron has it, in one or more parts."""
     AddNeuron: _grpc.UnaryUnaryMultiCallable[_models_pb2.AddNeuronRequest, _models_pb2.AddNeuronResponse]
     """Puts a neuron at a vector. In a full model, the least useful neuron gives way."""
     RelabelNeuron: _grpc.UnaryUnaryMultiCallable[_models_pb2.RelabelNeuronRequest, _models_pb2.RelabelNeuronResponse]
@@ -79,6 +81,8 @@ class ModelServiceAsyncStub(ModelServiceStub):
     """
     GetNeurons: _aio.UnaryStreamMultiCallable[_models_pb2.GetNeuronsRequest, _models_pb2.GetNeuronsResponse]  # type: ignore[assignment]
     """Reads all neurons as they were at one revision, in one or more parts of about 1 MiB."""
+    GetLabels: _aio.UnaryStreamMultiCallable[_models_pb2.GetLabelsRequest, _models_pb2.GetLabelsResponse]  # type: ignore[assignment]
+    """Reads every label that the model has seen, whether or not a neuron has it, in one or more parts."""
     AddNeuron: _aio.UnaryUnaryMultiCallable[_models_pb2.AddNeuronRequest, _models_pb2.AddNeuronResponse]  # type: ignore[assignment]
     """Puts a neuron at a vector. In a full model, the least useful neuron gives way."""
     RelabelNeuron: _aio.UnaryUnaryMultiCallable[_models_pb2.RelabelNeuronRequest, _models_pb2.RelabelNeuronResponse]  # type: ignore[assignment]
@@ -140,6 +144,14 @@ class ModelServiceServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_models_pb2.GetNeuronsResponse], _abc.AsyncIterator[_models_pb2.GetNeuronsResponse]]:
         """Reads all neurons as they were at one revision, in one or more parts of about 1 MiB."""
+
+    @_abc_1.abstractmethod
+    def GetLabels(
+        self,
+        request: _models_pb2.GetLabelsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_models_pb2.GetLabelsResponse], _abc.AsyncIterator[_models_pb2.GetLabelsResponse]]:
+        """Reads every label that the model has seen, whether or not a neuron has it, in one or more parts."""
 
     @_abc_1.abstractmethod
     def AddNeuron(

@@ -19,7 +19,7 @@ from voronoid_service.served import Served
 
 _DEFAULT_PAGE = 100
 _LARGEST_PAGE = 1000
-_MOST_NEURONS_A_PART = 2048  # keeps even the longest labels within a default client's message limit
+_MOST_LABELS_A_PART = 2048  # keeps even the longest labels within a default client's message limit
 
 
 def _describe(served: Served) -> pb.ModelInfo:
@@ -83,13 +83,19 @@ class ModelServicer:
         served = self._registry.get(request.name)
         with self._registry.memory.transfer("a copy of the neurons") as grow_to:
             (neurons, info), revision = await served.read(lambda model: _neurons(model, grow_to))
-            step = min(CHUNK_BYTES // (4 * neurons.weights.shape[1]), _MOST_NEURONS_A_PART)
+            step = min(CHUNK_BYTES // (4 * neurons.weights.shape[1]), _MOST_LABELS_A_PART)
             for start in range(0, max(1, len(neurons.ids)), step):
                 part = codec.neurons_part(neurons, slice(start, start + step))
                 part.revision = revision
                 if start == 0:
                     part.settings.CopyFrom(reports.settings_message(info.settings))
                 yield part
+
+    async def GetLabels(self, request: pb.GetLabelsRequest) -> AsyncIterator[pb.GetLabelsResponse]:
+        labels, revision = await self._registry.get(request.name).read(Model.labels)
+        for start in range(0, max(1, len(labels)), _MOST_LABELS_A_PART):
+            part = labels[start : start + _MOST_LABELS_A_PART]
+            yield pb.GetLabelsResponse(labels=map(reports.label_message, part), revision=revision)
 
     async def AddNeuron(self, request: pb.AddNeuronRequest) -> pb.AddNeuronResponse:
         served, label = self._registry.get(request.name), reports.read_label(request.label)

@@ -237,3 +237,22 @@ def test_each_setting_has_a_flag_that_takes_its_values():
             assert set(choices) == set(allowed.description.split('"')[1::2]) - {"weights"}
         elif name != "grid":
             assert kind is allowed.convert
+
+
+def test_a_plane_is_chosen_as_a_column_is():
+    pumps(label="state")
+    run("train pumps.csv --kind som --grid 2x2 --output map.npz")
+    pictures = []
+    for choice in ("heat", "HEAT", "2", "speed"):
+        run(f"plot component-planes --model map.npz --plane {choice} --output plane.png")
+        pictures.append(Path("plane.png").read_bytes())
+    assert pictures[0] == pictures[1] == pictures[2] != pictures[3]
+    said = run("plot component-planes --model map.npz --plane 0 --output plane.png", 1).stderr
+    assert "no feature '0' (given as --plane); it has 'speed', 'heat'" in said
+
+
+def test_a_refusal_names_the_flag_that_is_lacking():
+    pumps(label="state")
+    run("train pumps.csv --kind som --grid 2x2 --output map.npz")
+    assert "give --label-column" in run("plot confusion --model map.npz --data pumps.csv --output c.png", 1).stderr
+    assert "give --json" in run("classify pumps.csv --model map.npz --output answers.jsonl", 1).stderr

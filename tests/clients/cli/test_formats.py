@@ -132,3 +132,30 @@ def test_json_labels_are_text_if_any_is(piece, monkeypatch):
 
 def test_a_workbook_is_refused_by_name():
     assert "save them as CSV" in refusal(name=write("rows.xlsx", "PK"))
+
+
+@pytest.mark.parametrize(
+    ("save", "advice"),
+    [
+        (lambda frame, file: frame.to_parquet(file), "give --format parquet"),
+        (lambda frame, file: np.save(file, frame.to_numpy()), "give --format npy"),
+        (lambda frame, file: frame.to_csv(file, compression="gzip"), "looks gzipped"),
+        (lambda frame, file: frame.to_csv(file, compression="zip"), "zip archive"),
+        (lambda frame, file: frame.to_json(file, orient="records", lines=True), "give --format jsonl"),
+    ],
+)
+def test_another_format_that_is_taken_for_csv_is_named(save, advice):
+    with open("rows", "wb") as file:
+        save(pd.DataFrame({"a": [1.5, 7], "b": [2.5, 4]}), file)
+    assert advice in refusal(name="rows")
+
+
+@pytest.mark.parametrize(("first", "flags"), [("PAR1", {}), ('{"a"}', {"format": "csv"})])
+def test_a_csv_may_begin_as_another_format_does(first, flags):
+    assert contents(read(f"{first},b\n1.5,2\n7,4\n", **flags))[0] == [[1.5, 2], [7, 4]]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize("rows", [[{"a": 1}, {"a": 5}], [[1, 2], [5, 4]]])
+def test_one_json_array_of_rows_is_named(rows, indent):
+    assert "this is one JSON array, not JSON Lines" in refusal(json.dumps(rows, indent=indent), "rows.json")

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.clients.cli.support import every_command, free_address, pumps, run, started, write
+from tests.clients.cli.support import answers, every_command, free_address, pumps, run, started, write
 from tests.service.guarded import token_of, write_tokens
 from tests.service.support import clusters, file_of, state_of, strangers
 from tests.service.test_tls import flags, issue
@@ -26,6 +26,7 @@ HOSTILE = "\x1b]0;x\x07\u202e\nz"
 ON_FILES_OR_SERVING = {
     "train",
     "classify",
+    "classify-many",
     "evaluate",
     "inspect",
     "convert",
@@ -115,6 +116,17 @@ def test_the_type_of_labels_is_known_even_if_no_neuron_has_one(served):
     assert state_of(model) == before
     run("neurons relabel m 1 --label 5")
     assert model.neurons().labels.tolist() == [None, 5]
+
+
+@pytest.mark.parametrize("labels", [["a", "b"], [5, 6]])
+def test_labelled_rows_need_neither_the_neurons_nor_a_trial_call(served, labels, monkeypatch):
+    model = served.create("m", "kohonen", weights=[[0], [9]], weight_labels=labels, metric="euclidean")
+    write("rows.csv", f"id,x,label\nr,1,{labels[0]}\n")
+    monkeypatch.delattr(type(model), "neurons")
+    run("models evaluate m rows.csv")
+    monkeypatch.delattr(type(model), "evaluate")
+    run("send m rows.csv --learn --id-column id")
+    assert answers("feedback m rows.csv")["status"] == ["repeated"]
 
 
 def test_users_text_stays_text_in_every_table(served):

@@ -19,9 +19,8 @@ def evaluate(
 
 
 def evaluate_file(
-    model: "Model | RemoteModel", file: Path, columns: ColumnFlags, form: FormatFlags, labels_are: type | None = None
+    model: "Model | RemoteModel", file: Path, columns: ColumnFlags, form: FormatFlags, needs_labels: bool = False
 ) -> "Evaluation":
-    """`labels_are` is int or str. By default the neurons say which."""
     from voronoid import Evaluation
     from voronoid.errors import quoted
     from voronoid_cli.files.models import label_type
@@ -29,20 +28,21 @@ def evaluate_file(
     from voronoid_cli.files.roles import announce
     from voronoid_cli.terminal import listed, say
 
-    settings, neurons, total = model.info().settings, model.neurons(), Evaluation.combine([])
+    info, total = model.info(), Evaluation.combine([])
+    settings = info.settings
     with open_reader(file, columns, form, settings) as reader:
-        if settings.kind == "lvq":
+        if needs_labels or settings.kind == "lvq":
             reader.require_labels()
         announce(reader.table, reader.roles)
         for rows in reader.start(
             labels=True,
-            label_type=labels_are or label_type(neurons) or str,
+            label_type=label_type(info) or str,
             allow_missing=settings.allow_missing,
             cosine=settings.cosine,
         ):
             total = Evaluation.combine([total, model.evaluate(rows.x, rows.labels)])
         if not total.rows:
             raise reader.table.source.fault("it has no rows")
-    if unknown := sorted({truth for truth, _ in total.outcomes} - set(neurons.coded_labels.labels)):
+    if unknown := sorted({truth for truth, _ in total.outcomes} - set(model.labels())):
         say(f"warning: the model does not know these labels: {listed(list(map(quoted, unknown)))}")
     return total

@@ -1,12 +1,16 @@
 import importlib.util
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, BadParameter, Option
 
 from voronoid_cli.commands.evaluate import evaluate_file
 from voronoid_cli.exits import fail
 from voronoid_cli.flags import ColumnFlags, FormatFlags, ModelFile
+from voronoid_cli.terminal import listed
+
+if TYPE_CHECKING:
+    from voronoid import Settings
 
 Picture = Literal["u-matrix", "hits", "component-planes", "confusion", "relevances"]
 
@@ -38,10 +42,23 @@ def plot(
 
     with open_output(output, model, data, form.labels) as file:
         loaded = open_model(model).load()
-        subject = evaluate_file(loaded, data, columns, form) if data else loaded
-        numbered = loaded.info().settings.feature_names is None
-        chosen = (
-            {"features": [int(name) - 1 if numbered and name.isdecimal() else name for name in plane]} if plane else {}
-        )
+        subject = evaluate_file(loaded, data, columns, form, needs_labels=True) if data else loaded
+        chosen = {"features": [_feature(choice, loaded.info().settings) for choice in plane]} if plane else {}
         figure = getattr(plots, picture.replace("-", "_"))(subject, **chosen)
         figure.savefig(file, format=output.suffix[1:].lower())
+
+
+def _feature(choice: str, settings: "Settings") -> int:
+    """By name or by number from 1, as a column is chosen."""
+    from voronoid.errors import InvalidInput, quoted
+    from voronoid_cli.files.names import name_key
+
+    names = settings.feature_names or ()
+    if choice in names:
+        return names.index(choice)
+    if len(alike := [at for at, name in enumerate(names) if name_key(name) == name_key(choice)]) == 1:
+        return alike[0]
+    if choice in (numbers := [str(at + 1) for at in range(settings.dim)]):
+        return numbers.index(choice)
+    known = listed(list(map(quoted, names)) or numbers)
+    raise InvalidInput(f"the model has no feature {quoted(choice)} (given as --plane); it has {known}")

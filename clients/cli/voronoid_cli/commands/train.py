@@ -56,7 +56,7 @@ def train(
                 reader.require_labels()
             blocks = reader.start(
                 labels=True,
-                label_type=label_type(earlier.neurons()) if earlier else None,
+                label_type=label_type(earlier.info()) if earlier else None,
                 allow_missing=planned.allow_missing,
                 cosine=planned.cosine,
             )

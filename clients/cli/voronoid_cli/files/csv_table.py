@@ -3,6 +3,7 @@
 import csv
 import functools
 import itertools
+import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -27,6 +28,8 @@ from voronoid_cli.files.source import LONGEST_ROW, Lines, Source
 from voronoid_cli.files.table import Block, Column, Holds, Job, Table, text_columns
 from voronoid_cli.flags import FormatFlags
 from voronoid_cli.terminal import counted, listed, say
+
+_JSON_OBJECT = re.compile(rb'\s*\{\s*"')
 
 
 class CsvTable(Table):
@@ -63,6 +66,8 @@ class CsvTable(Table):
         head, layout = Lines(b"", 1, 0), Layout(",", [], None, [])
         for piece in self._pieces:
             head = Lines(head.data + piece.data, 1, head.length + piece.length)
+            if not flags.format and _JSON_OBJECT.match(head.data):
+                raise self.source.fault("this looks like JSON; give --format jsonl, or --format csv if it is not")
             layout = find_layout(self.source, head, flags, names, has_numbers=least_width > 0)
             begun = any(sum(map(may_be_value, row.cells)) >= least_width for row in layout.rows)
             if begun or head.length > MOST_TITLE_LINES + (flags.header_line or 0) or len(head.data) > LONGEST_ROW:

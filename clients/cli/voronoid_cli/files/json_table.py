@@ -3,6 +3,7 @@
 import functools
 import itertools
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -16,6 +17,8 @@ from voronoid_cli.terminal import say
 
 Row = dict[str, Any]
 
+_ONE_DOCUMENT = re.compile(rb"\s*\[\s*[\[{]")
+
 
 class JsonTable(Table):
     def __init__(self, source: Source) -> None:
@@ -24,6 +27,9 @@ class JsonTable(Table):
         head = next((lines for lines in self._pieces if lines.data.strip()), None)
         if head is None:
             raise source.fault("it is empty")
+        if _ONE_DOCUMENT.match(head.data):
+            advice = "rewrite it with: jq --compact-output '.[]'"
+            raise source.fault(f"this is one JSON array, not JSON Lines with a row on each line; {advice}")
         self._head = head
         self.named = not head.data.lstrip().startswith(b"[")
         _, first = next(self._rows(head))

@@ -10,7 +10,7 @@ import numpy as np
 import voronoid
 from voronoid.defaults import resolve, stored_settings
 from voronoid.errors import InvalidInput
-from voronoid.results import Neurons
+from voronoid.results import ModelInfo
 from voronoid.settings import Settings
 from voronoid_cli.files.source import ending, is_gzipped, is_standard
 
@@ -74,6 +74,6 @@ def write_model(file: BinaryIO, path: Path, model: "Model | RemoteModel") -> Non
         model.save(file)
 
 
-def label_type(neurons: Neurons) -> type | None:
+def label_type(info: ModelInfo) -> type | None:
     """int or str, as a model's labels are, or None if it has none yet."""
-    return next(map(type, neurons.coded_labels.labels), None)
+    return {"text": str, "number": int, None: None}[info.label_type]

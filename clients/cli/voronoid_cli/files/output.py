@@ -45,4 +45,5 @@ def _identity(path: Path, standard: IO[Any]) -> tuple[int, int] | None:
 def check_output_path(path: Path | None, as_json: bool) -> None:
     written, others = ("JSON Lines", ["csv"]) if as_json else ("CSV", ["json", "jsonl", "ndjson"])
     if path and ending(path) in (*others, "tsv", "parquet", "npy", "npz", "dat", "cod", "xlsx"):
-        raise InvalidInput(f"{path}: the output is {written}, which a name that ends in .{ending(path)} would belie")
+        advice = "end the name in .jsonl, or leave out --json" if as_json else "end the name in .csv, or give --json"
+        raise InvalidInput(f"{path}: the output is {written}, not .{ending(path)}; {advice}")

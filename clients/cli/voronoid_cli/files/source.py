@@ -18,6 +18,12 @@ from voronoid.errors import InvalidInput, quoted
 
 PIECE_BYTES = 2**21
 LONGEST_ROW = 2**22  # bytes
+_NOT_TEXT = {
+    b"PAR1": "this looks like Parquet; give --format parquet",
+    b"\x93NUMPY": "this looks like a .npy file; give --format npy",
+    b"\x1f\x8b": "this looks gzipped; unpack it, or give a file whose name ends in .gz",
+    b"PK\x03\x04": "this looks like a workbook or a zip archive; save the rows as CSV",
+}
 
 
 def is_standard(path: Path) -> bool:
@@ -124,6 +130,9 @@ class Source(ExitStack):
 
     def _misencoded(self, error: UnicodeError, line: int) -> InvalidInput:
         if isinstance(error, UnicodeDecodeError):
+            for signature, cause in _NOT_TEXT.items():
+                if line == 1 and error.object.startswith(signature):
+                    return self.fault(cause)
             line += error.object[: error.start].decode(self._encoding, "replace").count("\n")
         advice = "give its --encoding, such as cp1252 for Excel's CSV on Windows, or utf-16 for its Unicode Text"
         return self.fault(f"this is not {self._encoding} text; {advice}", line)

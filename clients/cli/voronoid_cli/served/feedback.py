@@ -6,7 +6,6 @@ from typer import Option
 from voronoid_cli.exits import NOT_ALL_TAKEN, fail
 from voronoid_cli.flags import DataFile, FormatFlags, JsonLines, Output, Skip
 from voronoid_cli.served.access import Name, ServerFlags
-from voronoid_cli.served.labels import served_label_type
 from voronoid_cli.terminal import counted, say
 
 if TYPE_CHECKING:
@@ -31,6 +30,7 @@ def feedback(
 ) -> None:
     """Label rows that were sent with ids, and write what became of each."""
     from voronoid_cli.files.doubts import Spellings
+    from voronoid_cli.files.models import label_type
     from voronoid_cli.files.output import check_output_path, open_output
     from voronoid_cli.files.reader import open_feedback
     from voronoid_cli.files.roles import announce
@@ -42,15 +42,15 @@ def feedback(
         from voronoid_cli.served.delivery import Delivery
         from voronoid_client.requests import rows_a_part
 
-        label_type = served_label_type(model, model.info())
-        spellings = Spellings(model.neurons().coded_labels.labels if label_type is str else ())
+        info = model.info()
+        spellings = Spellings(model.labels() if info.label_type == "text" else ())
         with (
             Delivery(name, skip) as delivery,
             open_output(output, file) as target,
             open_feedback(file, id_column, label_column, form) as reader,
         ):
             announce(reader.table, reader.roles)
-            blocks = reader.start(labels=True, label_type=label_type, progress=not target.isatty())
+            blocks = reader.start(labels=True, label_type=label_type(info), progress=not target.isatty())
             writer = row_writer(target, ["id", "label", "status"], as_json)
             with delivery.putting_off_signals():
                 for rows in delivery.batches(reader, spellings.checking(blocks), rows_a_part(1)):

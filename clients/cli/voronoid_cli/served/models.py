@@ -10,7 +10,6 @@ from typer import Argument, BadParameter, Option
 from voronoid_cli.commands.evaluate import evaluate_file
 from voronoid_cli.flags import ColumnFlags, DataFile, FormatFlags, Json
 from voronoid_cli.served.access import Name, ServerFlags, Yes
-from voronoid_cli.served.labels import served_label_type
 from voronoid_cli.setting_flags import SettingFlags
 from voronoid_cli.terminal import counted, say
 
@@ -151,7 +150,7 @@ def evaluate(
     from voronoid_cli.reports import print_evaluation
 
     with server.model(name) as model:
-        print_evaluation(evaluate_file(model, file, columns, form, served_label_type(model, model.info())), as_json)
+        print_evaluation(evaluate_file(model, file, columns, form), as_json)
 
 
 def confusion(name: Name, *, as_json: Json = False, server: ServerFlags) -> None:

@@ -6,7 +6,6 @@ from typer import BadParameter, Option
 
 from voronoid_cli.flags import Carry, ColumnFlags, DataFile, FormatFlags, JsonLines, Output, Skip
 from voronoid_cli.served.access import Name, ServerFlags
-from voronoid_cli.served.labels import served_label_type
 from voronoid_cli.terminal import counted, say
 
 if TYPE_CHECKING:
@@ -38,6 +37,7 @@ def send(
         raise BadParameter("it contradicts --output, --json and --carry", param_hint="--no-answers")
 
     from voronoid_cli.files.doubts import Spellings, doubting_total
+    from voronoid_cli.files.models import label_type
     from voronoid_cli.files.output import check_output_path, open_output
     from voronoid_cli.files.reader import open_reader
     from voronoid_cli.files.roles import announce
@@ -49,8 +49,7 @@ def send(
         from voronoid_client.requests import rows_a_part
 
         settings = (info := model.info()).settings
-        label_type = served_label_type(model, info) if learn else None
-        spellings = Spellings(model.neurons().coded_labels.labels if label_type is str else ())
+        spellings = Spellings(model.labels() if learn and info.label_type == "text" else ())
         if learn and info.frozen:
             say(f"warning: {name!r} is frozen, so it answers but does not learn")
         with (
@@ -66,7 +65,7 @@ def send(
                 roles.carried.insert(0, roles.id)
             blocks = reader.start(
                 labels=learn,
-                label_type=label_type,
+                label_type=label_type(info),
                 allow_missing=settings.allow_missing,
                 cosine=settings.cosine,
                 progress=no_answers or not target.isatty(),
