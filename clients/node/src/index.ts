@@ -13,6 +13,7 @@ export type {
   FeedbackStatus,
   LearnOptions,
   Model,
+  Outcome,
   RequestId,
   StreamOptions,
 } from "./model.js";

@@ -61,6 +61,13 @@ export interface Drift extends Omit<v1.Drift, "moved" | "labels"> {
   labels: Labelled<v1.LabelShift>[];
 }
 
+/** How often rows with the label `truth` got this answer. */
+export interface Outcome {
+  truth: Label;
+  answer: Label | null;
+  count: bigint;
+}
+
 const CLASSIFY_KEYS = ["ids", "observe", "requestId"];
 const LEARN_KEYS = ["labels", ...CLASSIFY_KEYS];
 
@@ -141,6 +148,16 @@ export class Model {
 
   async info(options?: CallOptions): Promise<v1.ModelInfo> {
     return (await this.#services.models.getModel({ name: this.name }, options)).model!;
+  }
+
+  /** The latest live answers that then got a label, with each pair of labels once. */
+  async confusion(options?: CallOptions): Promise<Outcome[]> {
+    const { outcomes } = await this.#services.monitoring.getConfusion({ model: this.name }, options);
+    return outcomes.map(({ truth, answer, count }) => ({
+      truth: codec.unpackLabel(truth)!,
+      answer: codec.unpackLabel(answer),
+      count,
+    }));
   }
 
   /** The groups of flagged inputs that wait for review, best supported first. */

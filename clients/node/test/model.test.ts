@@ -35,6 +35,23 @@ test("the answers are those of a plain search, in whatever form the vectors go",
   assert.equal((await model.info()).observed, 0n);
 });
 
+test("the confusion counts each answer against the label that came with its row", async () => {
+  const model = await create(client, { weights: [[0], [100], [200]], weightLabels: [0, 7, null] }, "kohonen");
+  assert.deepEqual(await model.confusion(), []);
+  await model.learn([[1], [2], [3], [99], [201]], { labels: [0, 0, 7, 7, 0] });
+  const cells = (await model.confusion()).map(({ truth, answer, count }) => [truth, answer, count]);
+  assert.deepEqual(
+    new Set(cells),
+    new Set([
+      [0, 0, 2n],
+      [7, 0, 1n],
+      [7, 7, 1n],
+      [0, null, 1n],
+    ]),
+  );
+  assert.equal((await model.info()).labelType, "number");
+});
+
 const LABELS: Record<string, Label[]> = {
   text: ["低い", "مرتفع", "🐈", "", "\ufeffa", "1", "__proto__"],
   numbers: [0, -1, Number.MAX_SAFE_INTEGER, 2n ** 63n - 1n, -(2n ** 63n)],
