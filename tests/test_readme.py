@@ -18,3 +18,8 @@ def test_every_link_between_pages_leads_somewhere():
     links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
     assert links
     assert [link for link in links if not link.exists()] == []
+
+
+def test_the_three_commands_are_those_that_the_manual_runs():
+    (commands,) = re.findall(r"```sh\n.*?```", (ROOT / "docs" / "served-models.md").read_text(), re.DOTALL)
+    assert commands in (ROOT / "README.md").read_text()
