@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from voronoid import candidates, drift, editing, novelty, starts, threads
+from voronoid import candidates, drift, editing, novelty, starts, tails, threads
 from voronoid.batch import make_batch
 from voronoid.kernels import edits
 from voronoid.kernels.arrays import Doubles, Floats, Longs, Records
@@ -105,6 +105,7 @@ class Engine:
             starts.arrange_map(state.layer, self.settings)
             state.rules.grid.status["unarranged"] = False
         if novelty.rows_until_review(state.calibration) == 0:
+            tails.review(state)
             novelty.review(state.calibration, self.settings.flag_rate, self.neuron_count())
             if self.settings.kind == "som":
                 self._spare_ordinary_inputs()
@@ -141,6 +142,7 @@ class Engine:
 
     def rebaseline(self) -> None:
         novelty.restart(self.state.calibration)
+        tails.restart(self.state)
         if self.state.watch.status["drifting"][0]:
             edits.note(self.state.layer.journal, DRIFT_ENDED, REBASELINE)
         started = self.state.layer.status["born"][0] >= (self.settings.neurons or 1)

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from voronoid import novelty
+from voronoid import novelty, tails
 from voronoid.engine import Engine
 from voronoid.kernels.arrays import Doubles, Floats, Longs
 from voronoid.kernels.codebook import span
@@ -143,16 +143,17 @@ class _Fitter:
 
     def finish(self) -> float:
         """Count the hits of the data set, and start monitoring afresh. Return the mean error."""
-        engine, hits, summed = self._engine, self._layer.neurons["hits"], 0.0
-        hits[:] = 0
-        for chunk in self._chunks(np.arange(len(self._batch.x))):
-            out = engine.answer(chunk)
-            np.add.at(hits, engine.slots_of(out.winner), 1)
-            summed += np.sqrt(out.distance).sum()
+        engine, neurons = self._engine, self._layer.neurons
+        answers = map(engine.answer, self._chunks(np.arange(len(self._batch.x))))
+        slots, distances = map(np.concatenate, zip(*[(out.slot, out.distance) for out in answers], strict=True))
+        neurons["hits"] = np.bincount(slots, minlength=len(neurons))
         engine.state.rules.adaptive.mixer.weights[[FRESHNESS, RECENCY]] = 0  # a shuffled order taught them only noise
         engine.rebaseline()
         novelty.calibrate_on(
             engine.state.calibration, self._fresh_distances, engine.settings.flag_rate, engine.neuron_count()
         )
+        if novelty.is_ready(engine.state.calibration):
+            share = np.mean(self._fresh_distances > engine.state.calibration.status["suspect"][0])
+            tails.count_on(engine.state, slots, distances, float(share))
         engine.mark_covered_candidates()
-        return summed / len(self._batch.x)
+        return float(np.sqrt(distances).mean())

@@ -26,10 +26,15 @@ _READY_EXCESS = 7.0
 # Distances are squared, here too.
 _CAUTION = 3.0  # times the share of ordinary traffic that one group is expected to catch
 _LEAST_FADE = 1e-4  # of one input's support, with each row
+_TAIL_CAUTION = 4.0  # times its winner's tail, since a group may reach into the cells of several neurons
+_TAIL_REACH = 3.0  # times the flag threshold; ordinary traffic thins out quickly from there
+_TIGHT, _LOOSE = 0.5, 0.8  # a group's spread, as a share of its gap
+_LEAST_CAUGHT = 0.25
+_PRIOR_ROWS = 100
 _WIDEST = 1.5  # times the flag threshold
 _FEW_FEATURES = 8
 _OVERLAP = 1.3  # an input this near a second group, in radii, has the two compared
-_MERGED, _MERGED_WHEN_LISTED = 0.55, 0.7  # in radii
+_MERGED, _MERGED_WHEN_LISTED, _MERGED_BEFORE_LISTING = 0.55, 0.7, 0.8  # in radii
 _MERGING_REACH = 9.0  # times the other group's radius
 _TWIN_SPREADS = 1.15
 _LOOSEST = 0.87  # a neuron at the centre must take its inputs at least this much nearer
@@ -43,6 +48,8 @@ STATUS = record_type(
     next_id="i8",
     hand="i8",  # where the search for a slot goes on
     news="?",  # a group has become ready since automatic growth last looked
+    tail_rows="f8",  # the rows among which the neurons' `tail` was counted
+    fresh_rows="f8",  # and their `fresh_tail`, up to the last review
     flag_rate="f8",
     cosine="?",
 )
@@ -148,20 +155,16 @@ def _precedes(group: Record, other: Record) -> bool:
     return bool((group.stage, -group.first_seen) > (other.stage, -other.first_seen))
 
 
-@inner
-def _merge_if_close(groups: Groups, first: int, second: int, radius: float) -> int:
-    """Merge two groups whose centres are well within `radius`, or no further apart than either is wide.
-
-    Return the slot that now holds `first`.
-    """
-    keep, drop = (first, second) if _precedes(groups.groups[first], groups.groups[second]) else (second, first)
+@inline
+def _copy_to_scratch(groups: Groups, slot: int) -> None:
     for j in range(groups.scratch.shape[1]):
-        groups.scratch[0, j] = groups.book.vectors[drop, j]
+        groups.scratch[0, j] = groups.book.vectors[slot, j]
+
+
+@inner
+def _merge(groups: Groups, keep: int, drop: int, apart: float) -> None:
+    """The centre of `drop` is in the scratch row."""
     kept, dropped = groups.groups[keep], groups.groups[drop]
-    apart = distance(groups.book, keep, groups.scratch, 0)
-    share = _MERGED_WHEN_LISTED if dropped.stage > GATHERING else _MERGED
-    if apart > max(share * radius, _TWIN_SPREADS * min(kept.spread, dropped.spread)):
-        return first
     support = dropped.support
     for example in range(EXAMPLES):
         time = groups.example_times[drop, example]
@@ -173,7 +176,41 @@ def _merge_if_close(groups: Groups, first: int, second: int, radius: float) -> i
     kept.excess = max(kept.excess, dropped.excess)
     kept.first_seen, kept.last_seen = min(kept.first_seen, dropped.first_seen), max(kept.last_seen, dropped.last_seen)
     _release(groups, drop)
+
+
+@inner
+def _merge_if_close(groups: Groups, first: int, second: int, radius: float) -> int:
+    """Merge two groups whose centres are well within `radius`, or no further apart than either is wide.
+
+    Return the slot that now holds `first`.
+    """
+    keep, drop = (first, second) if _precedes(groups.groups[first], groups.groups[second]) else (second, first)
+    kept, dropped = groups.groups[keep], groups.groups[drop]
+    _copy_to_scratch(groups, drop)
+    apart = distance(groups.book, keep, groups.scratch, 0)
+    share = _MERGED_WHEN_LISTED if dropped.stage > GATHERING else _MERGED
+    if apart > max(share * radius, _TWIN_SPREADS * min(kept.spread, dropped.spread)):
+        return first
+    _merge(groups, keep, drop, apart)
     return keep
+
+
+@inner
+def _merge_if_duplicate(groups: Groups, slot: int, threshold: float) -> bool:
+    """Merge a group that is about to be listed into one that has been, if that would take in its centre with ease."""
+    _copy_to_scratch(groups, slot)
+    twin, least = NONE, np.inf
+    for other in range(SLOTS):
+        if groups.groups[other].stage > GATHERING:
+            apart = distance(groups.book, other, groups.scratch, 0)
+            if apart < least:
+                twin, least = other, apart
+    if twin == NONE or least > _MERGED_BEFORE_LISTING * _radius(
+        groups.groups[twin], groups.groups[slot].gap, threshold
+    ):
+        return False
+    _merge(groups, twin, slot, least)
+    return True
 
 
 @inner
@@ -204,6 +241,27 @@ def _fade(groups: Groups, neurons: int, freedom: int, nearness: float) -> float:
 
 
 @inline
+def _within_reach(gap: float, threshold: float) -> float:
+    return min(1.0, _TAIL_REACH * threshold / gap) ** 4
+
+
+@inline
+def note_tail(winner: Record, gap: float, threshold: float) -> None:
+    winner.fresh_tail += _within_reach(gap, threshold)
+
+
+@inline
+def _local_fade(groups: Groups, group: Record, tail: float, threshold: float) -> float:
+    """Like `_fade`, from what one neuron's own tail has been. A few neurons may have most of the ordinary flags.
+
+    Where that tail spreads in few directions, a tight group catches much of it. Only a loose one forms among many.
+    """
+    caught = min(1.0, max(_LEAST_CAUGHT, (_LOOSE - group.spread / group.gap) / (_LOOSE - _TIGHT)))
+    share = tail / (groups.status[0].tail_rows + _PRIOR_ROWS)
+    return float(_TAIL_CAUTION * share * caught * _within_reach(group.gap, threshold))
+
+
+@inline
 def _radius(group: Record, gap: float, threshold: float) -> float:
     """How near an input must be to join. A group far from every neuron may be wide, until its inputs show otherwise."""
     wide = gap / 2 if group.support < _SHAPED_SUPPORT else min(gap / 2, _SPREADS * group.spread)
@@ -227,9 +285,19 @@ def _vote(group: Record, label: int) -> None:
 
 @inner
 def gather(
-    groups: Groups, journal: Journal, points: Doubles, gap: float, label: int, threshold: float, neurons: int
-) -> None:
-    """Add row 0 of `points`, whose winner is `gap` away, to the nearest group or to a new one."""
+    groups: Groups,
+    journal: Journal,
+    points: Doubles,
+    gap: float,
+    label: int,
+    threshold: float,
+    neurons: int,
+    tail: float,
+) -> bool:
+    """Add row 0 of `points`, whose winner is `gap` away and has this `tail`, to the nearest group or to a new one.
+
+    Return whether the row is accounted for, as a repeat or as part of a candidate, and so is no ordinary traffic.
+    """
     time = journal.counts[0].observed
     prepare_index(groups.book, points)
     begin_block(groups.book, points, 0, 1, False)
@@ -237,7 +305,7 @@ def gather(
     radius = 0.0 if best.slot == NONE else _radius(groups.groups[best.slot], gap, threshold)
     if best.distance > radius:
         _found(groups, points, 0, gap, label, time)
-        return
+        return False
     slot = best.slot
     if best.second_distance <= _OVERLAP * radius:
         # A young group far from the neurons has a vast radius, and would fall to any tight old one within it.
@@ -245,13 +313,16 @@ def gather(
         slot = _merge_if_close(groups, slot, best.second_slot, radius)
 
     group, freedom = groups.groups[slot], max(1, groups.book.status[0].dim - groups.status[0].cosine)
-    faded = (time - group.last_seen) * _fade(groups, neurons, freedom, threshold / group.gap)
-    group.excess, group.last_seen = max(0.0, group.excess - faded), time
+    fade = max(_fade(groups, neurons, freedom, threshold / group.gap), _local_fade(groups, group, tail, threshold))
+    group.excess, group.last_seen = max(0.0, group.excess - (time - group.last_seen) * fade), time
     if not _remember(groups, slot, _digest(points, 0), time):
-        return
+        return True
     _absorb(groups, slot, points, 0, 1, gap, best.distance)
     _vote(group, label)
     group.excess = min(group.excess + 1, READY_SUPPORT)
-    tight = _is_tight(group, freedom, threshold)
-    if group.stage == GATHERING and group.support >= READY_SUPPORT and group.excess >= _READY_EXCESS and tight:
+    if group.stage > GATHERING:
+        return True
+    ready = group.support >= READY_SUPPORT and group.excess >= _READY_EXCESS and _is_tight(group, freedom, threshold)
+    if ready and not _merge_if_duplicate(groups, slot, threshold):
         _make_ready(groups, journal, slot)
+    return bool(ready)

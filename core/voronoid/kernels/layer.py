@@ -68,6 +68,9 @@ NEURON = record_type(
     load="f8",  # rows learned lately
     error="f8",  # mean squared distance of the rows won lately
     rival="i8",  # the slot of its latest runner-up
+    # Candidates: the rows far from it that ordinary traffic has brought, and those too recent to count as such.
+    tail="f8",
+    fresh_tail="f8",
     # Unsupervised kinds: the labels that it has won most lately, and how often.
     tallied=("i4", (TALLIES,)),
     tallies=("f4", (TALLIES,)),
@@ -165,4 +168,5 @@ def add_neuron(layer: Layer, slot: int, points: Doubles, row: int, label: int, o
     neuron.origin, neuron.rate, neuron.hits, neuron.last_won = origin, layer.config[0].rate, 0, status.clock
     neuron.merit, neuron.last_right = 0.0, status.lessons
     neuron.load, neuron.error, neuron.rival = 0.0, 0.0, slot
+    neuron.tail = neuron.fresh_tail = 0.0
     restart_tallies(layer, slot)

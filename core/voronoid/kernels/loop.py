@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from voronoid.kernels.adaptive import consult
 from voronoid.kernels.arrays import Doubles, Floats, Ints, Longs, Record, Records, record_type
-from voronoid.kernels.candidates import Groups, gather
+from voronoid.kernels.candidates import Groups, gather, note_tail
 from voronoid.kernels.codebook import COARSE, NONE, SWEPT
 from voronoid.kernels.drift import SETTLING, Watch, note_verdict, rows_until_test, sample, watch_rows
 from voronoid.kernels.grid import moves_many
@@ -122,10 +122,14 @@ def _monitor(state: State, best: Nearest, row: int, label: int, vouched: bool) -
     record(state.errors, np.sqrt(best.distance))
     if state.watch.status[0].phase == SETTLING:
         sample(state.watch, state.points, row)
-    if best.distance > (calibration.threshold if vouched else calibration.suspect):
-        complete(layer, state.rules.gaps, best.slot, state.points, row)
-        point, neurons = state.rules.gaps.completed, layer.status[0].neurons
-        gather(state.groups, layer.journal, point, best.distance, label, calibration.threshold, neurons)
+    if best.distance > calibration.suspect:
+        winner, threshold = layer.neurons[best.slot], calibration.threshold
+        if best.distance > threshold or not vouched:
+            complete(layer, state.rules.gaps, best.slot, state.points, row)
+            point, neurons = state.rules.gaps.completed, layer.status[0].neurons
+            if gather(state.groups, layer.journal, point, best.distance, label, threshold, neurons, winner.tail):
+                return
+        note_tail(winner, best.distance, threshold)
 
 
 @inline
