@@ -7,7 +7,18 @@ import numpy as np
 from voronoid.columns import is_whole
 from voronoid.errors import InvalidInput, quoted
 from voronoid.kernels.arrays import Doubles, Longs, aligned_zeros, one_record
-from voronoid.kernels.candidates import COVERED, DISMISSED, EXAMPLES, FREE, GROUP, READY, SLOTS, STATUS, Groups
+from voronoid.kernels.candidates import (
+    COVERED,
+    DISMISSED,
+    EXAMPLES,
+    FREE,
+    GROUP,
+    LEAST_STEEPNESS,
+    READY,
+    SLOTS,
+    STATUS,
+    Groups,
+)
 from voronoid.kernels.codebook import NONE, new_codebook
 from voronoid.kernels.loop import Output
 from voronoid.results import Candidate, FeatureShift, Neurons
@@ -26,7 +37,9 @@ def new_groups(settings: Settings, metric: Doubles) -> Groups:
         example_times=np.zeros((SLOTS, EXAMPLES), np.int64),
         example_digests=np.zeros((SLOTS, EXAMPLES), np.uint64),
         scratch=aligned_zeros((1, len(metric)), np.float64),
-        status=one_record(STATUS, next_id=1, flag_rate=settings.flag_rate, cosine=settings.cosine),
+        status=one_record(
+            STATUS, next_id=1, steepness=LEAST_STEEPNESS, flag_rate=settings.flag_rate, cosine=settings.cosine
+        ),
     )
 
 

@@ -133,6 +133,7 @@ def _monitoring_ranges(engine: Engine, arrays: Arrays) -> Ranges:
         "candidates.excess": (0, candidates.READY_SUPPORT),
         "candidates.tail_rows": (0, 1e18),
         "candidates.fresh_rows": (0, 1e18),
+        "candidates.steepness": (candidates.LEAST_STEEPNESS, candidates.MOST_STEEPNESS),
         "neurons.tail": (0, 1e18),
         "neurons.fresh_tail": (0, 1e18),
         "candidates.gap": (0, 1e300),

@@ -99,7 +99,7 @@ def _novelty(engine: Engine) -> Named:
 
 def _candidates(engine: Engine) -> Named:
     groups, dim = engine.state.groups, engine.settings.dim
-    yield from _fields("candidates", groups.status, "next_id", "hand", "news", "tail_rows", "fresh_rows")
+    yield from _fields("candidates", groups.status, "next_id", "hand", "news", "tail_rows", "fresh_rows", "steepness")
     yield from _book("candidates", groups.book, dim)
     yield from _fields("candidates", groups.groups[: span(groups.book)])
     yield "candidates.example_times", groups.example_times[: span(groups.book)]

@@ -4,14 +4,18 @@ A group is a candidate only if its inputs come much faster than that. The kernel
 they pass into `tail` slowly, so that a new class is listed before it can explain itself away.
 """
 
+import math
+
 import numpy as np
 
 from voronoid.kernels.arrays import Doubles, Longs
+from voronoid.kernels.candidates import LEAST_STEEPNESS, MOST_STEEPNESS
 from voronoid.kernels.codebook import span
 from voronoid.kernels.loop import State
 
 _MEMORY = 16_000  # rows
 _KEPT_AT_REBASELINE = 1000  # rows' worth
+_OUTER_FLAGS = 0.25
 
 
 def review(state: State) -> None:
@@ -19,6 +23,7 @@ def review(state: State) -> None:
     calibration, status = state.calibration.status[0], state.groups.status[0]
     if not calibration["ranked"]:
         return
+    _measure_steepness(state)
     rows = int(calibration["waiting"])
     status["fresh_rows"] += rows
     # The wait is as long as the history so far. Rows that were learned regardless are ordinary at once.
@@ -45,3 +50,14 @@ def count_on(state: State, slots: Longs, distances: Doubles, share: float) -> No
     state.layer.neurons["tail"] = np.bincount(slots[far], minlength=len(state.layer.neurons))
     state.groups.status["tail_rows"] = len(distances)
     restart(state, _MEMORY)
+    _measure_steepness(state)
+
+
+def _measure_steepness(state: State) -> None:
+    """From how far past the threshold the outer flags begin."""
+    calibration, status = state.calibration.status[0], state.groups.status[0]
+    ranked, threshold = int(calibration["ranked"]), float(calibration["threshold"])
+    outer = float(state.calibration.ranking[ranked - 1 - int(_OUTER_FLAGS * status["flag_rate"] * ranked)])
+    if outer > threshold > 0:
+        steepness = -math.log(_OUTER_FLAGS) / math.log1p((outer - threshold) / threshold)
+        status["steepness"] = min(max(steepness, LEAST_STEEPNESS), MOST_STEEPNESS)

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from sklearn.datasets import load_digits
 
 from tests.core.refusals import refused
 from tests.core.snapshots import reloaded
@@ -60,6 +61,71 @@ def test_with_few_features_ordinary_flags_make_no_candidate_and_a_group_still_do
     assert model.events(kinds="candidate_ready").events == []
     model.learn(blobs.mixed_with(blobs.around(40, 12, spread=0.1), 3000)[0])
     assert [candidate.support for candidate in model.candidates()] == [12]
+
+
+def announced(model):
+    return [event.candidate_id for event in model.events(kinds="candidate_ready").events]
+
+
+def one_class_apart(seed):
+    """The adaptive rule gives nearly all its neurons to the three classes that overlap."""
+    blobs = Blobs(seed=seed)
+    blobs.centres[:] = 0
+    blobs.centres[0] = -5, -5, 2, -4, -4, -3, -2, -2
+    blobs.centres[1] = 2, 2, -1, 1, 2, 1, 1, 1
+    blobs.centres[2] = 0, -4, 1, 3, -1, 1, 0, 1
+    return blobs
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("verb", [Model.learn, Model.fit])
+def test_a_class_with_few_neurons_takes_most_flags_but_seldom_makes_a_candidate(verb, seed):
+    model, blobs = Model("lvq", dim=8), one_class_apart(seed)
+    verb(model, *blobs.labelled(30_000 if verb is Model.learn else 5000))
+    x, classes = blobs.labelled(20_000)
+    assert np.mean(classes[model.classify(x).novel] == 0) > 0.5
+    model.rebaseline()
+    model.classify(blobs.rows(10_000))
+    assert len(announced(model)) <= 1
+
+    beyond = blobs.centres[0] - 3
+    model.classify(blobs.mixed_with(blobs.around(beyond, 15, spread=0.5), 1500)[0])
+    assert any(candidate.centre == pytest.approx(beyond, abs=1) for candidate in model.candidates())
+
+
+@pytest.mark.parametrize("verb", [Model.learn, Model.fit])
+@pytest.mark.parametrize("kind", ["kohonen", "lvq"])
+def test_many_features_that_vary_in_two_directions_seldom_make_a_candidate(kind, verb):
+    model, blobs = Model(kind, dim=32), Blobs(dim=2)
+    blobs.centres[:3] /= 4
+    x, classes = blobs.labelled(30_000)
+    x = x @ blobs.rng.normal(size=(2, 32)) + blobs.rng.normal(0, 0.05, (len(x), 32))
+    verb(model, x[:5000], classes[:5000])
+    assert model.classify(x[5000:]).novel.sum() > 100
+    assert len(announced(model)) <= 1
+
+
+def test_a_class_that_arrives_in_several_groups_is_announced_once():
+    pixels, digits = load_digits(return_X_y=True)
+    rng = np.random.default_rng(0)
+    order = rng.permutation(len(digits))
+    known, fours = order[digits[order] != 4], order[digits[order] == 4]
+    model = Model("lvq", dim=64, scale="none", flag_rate=0.03)
+    model.learn(pixels[known[:1000]], digits[known[:1000]])
+    model.classify(pixels[rng.permutation(np.r_[known[1000:1180], fours[:120]])])
+    (candidate,) = model.candidates()
+    assert announced(model) == [candidate.id]
+
+
+def test_of_two_candidates_that_grow_together_the_earlier_keeps_its_id():
+    model, blobs, first = with_candidate()
+    model.classify(blobs.around(FAR + 10, 30, spread=0.3))
+    (second,) = [candidate for candidate in model.candidates() if candidate.id != first.id]
+    model.classify(blobs.around(FAR + np.linspace(10, 0, 3000)[:, None], 3000, spread=0.3))
+    assert [candidate.id for candidate in model.candidates()] == [first.id]
+    assert announced(model) == [first.id, second.id]
+    with refused(model, f"no candidate has id {second.id}; .* merged"):
+        model.promote(second.id)
 
 
 @pytest.mark.parametrize("spread", [30, 1000])

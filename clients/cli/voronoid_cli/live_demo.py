@@ -49,14 +49,7 @@ _STATES = {  # in units of the noise
     "high load": (2, 2, -1, 1, 2, 1, 1, 1),
     "throttled": (0, -4, 1, 3, -1, 1, 0, 1),
 }
-# The adaptive rule would give nearly all its neurons to the states that overlap, and then flag the edge of "idle".
-_SETTINGS: dict[str, Any] = {
-    "rule": "olvq1",
-    "neurons": 32,
-    "max_neurons": 64,
-    "baseline_size": 4000,
-    "max_pending": 10_000,
-}
+_SETTINGS: dict[str, Any] = {"baseline_size": 4000, "max_pending": 10_000}
 _FAULT_SHARE, _FAULT_SPREAD = 0.04, 0.5
 _WARM_UP_ROWS = 6000  # enough for drift to be ready
 _Fault = NDArray[np.float64]

@@ -18,6 +18,7 @@ SLOTS = 256
 EXAMPLES = 16
 READY_SUPPORT = 10
 MOST_SUSPECTS = 15.0  # times the flag rate
+LEAST_STEEPNESS, MOST_STEEPNESS = 2.0, 50.0
 FREE, GATHERING, COVERED, READY, DISMISSED = range(5)  # covered: it was ready, and a neuron has come near since
 
 MOST_KEPT = SLOTS // 2  # groups past gathering; the other slots stay open for new ones
@@ -26,18 +27,18 @@ _READY_EXCESS = 7.0
 # Distances are squared, here too.
 _CAUTION = 3.0  # times the share of ordinary traffic that one group is expected to catch
 _LEAST_FADE = 1e-4  # of one input's support, with each row
-_TAIL_CAUTION = 4.0  # times its winner's tail, since a group may reach into the cells of several neurons
+_CELLS_REACHED = 4.0  # by one group; by more if it is short of the threshold, where neurons lie closer together
 _TAIL_REACH = 3.0  # times the flag threshold; ordinary traffic thins out quickly from there
-_TIGHT, _LOOSE = 0.5, 0.8  # a group's spread, as a share of its gap
-_LEAST_CAUGHT = 0.25
+_TIGHT, _LOOSE = 0.5, 0.75  # a group's spread, as a share of its gap
 _PRIOR_ROWS = 100
+_INNER_EDGE = 1.5  # a group's gap, as a multiple of that of its nearest inputs
 _WIDEST = 1.5  # times the flag threshold
 _FEW_FEATURES = 8
 _OVERLAP = 1.3  # an input this near a second group, in radii, has the two compared
 _MERGED, _MERGED_WHEN_LISTED, _MERGED_BEFORE_LISTING = 0.55, 0.7, 0.8  # in radii
 _MERGING_REACH = 9.0  # times the other group's radius
 _TWIN_SPREADS = 1.15
-_LOOSEST = 0.87  # a neuron at the centre must take its inputs at least this much nearer
+_LOOSEST = 0.9  # a neuron at the centre must take its inputs at least this much nearer
 _UNLIKE_NOISE = 0.25  # of the usual limit, for a group that is wider than ordinary traffic
 _SHAPED_SUPPORT, _SPREADS = 5, 6.0
 _LOOKED_AT = 16  # gathering groups, for one to give way
@@ -50,6 +51,7 @@ STATUS = record_type(
     news="?",  # a group has become ready since automatic growth last looked
     tail_rows="f8",  # the rows among which the neurons' `tail` was counted
     fresh_rows="f8",  # and their `fresh_tail`, up to the last review
+    steepness="f8",  # ordinary flags thin out as this power of the distance
     flag_rate="f8",
     cosine="?",
 )
@@ -256,9 +258,13 @@ def _local_fade(groups: Groups, group: Record, tail: float, threshold: float) ->
 
     Where that tail spreads in few directions, a tight group catches much of it. Only a loose one forms among many.
     """
-    caught = min(1.0, max(_LEAST_CAUGHT, (_LOOSE - group.spread / group.gap) / (_LOOSE - _TIGHT)))
-    share = tail / (groups.status[0].tail_rows + _PRIOR_ROWS)
-    return float(_TAIL_CAUTION * share * caught * _within_reach(group.gap, threshold))
+    caught = min(1.0, max(0.0, (_LOOSE - group.spread / group.gap) / (_LOOSE - _TIGHT)))
+    status, nearness = groups.status[0], threshold / group.gap
+    # Most of a tail may be short of the group, and no neuron has more rows that far out than the whole model.
+    as_far = status.flag_rate * min(nearness**LEAST_STEEPNESS, (_INNER_EDGE * nearness) ** status.steepness)
+    share = min(tail / (status.tail_rows + _PRIOR_ROWS), as_far)
+    cells = _CELLS_REACHED * max(1.0, nearness) ** 2
+    return float(cells * share * caught * _within_reach(group.gap, threshold))
 
 
 @inline
