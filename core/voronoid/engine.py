@@ -24,6 +24,7 @@ from voronoid.settings import Settings
 from voronoid.vectors import as_vectors
 
 _MOST_TICKETS = 8192  # made at once
+_ORDERING_HEAT = 0.25
 
 
 @dataclass
@@ -95,16 +96,22 @@ class Engine:
         state, due = self.state, [sys.maxsize]
         if observe:
             due += novelty.rows_until_review(state.calibration), drift.rows_until_review(state.watch)
-        if learn and self.settings.start == "pca" and state.rules.grid.status["unarranged"][0]:
+        if learn and state.rules.grid.status["unarranged"][0]:
             due.append(self.settings.max_neurons - span(state.layer.book))
         return min(due)
 
     def _review(self) -> None:
         state = self.state
         if state.rules.grid.status["unarranged"][0] and span(state.layer.book) == self.settings.max_neurons:
-            starts.arrange_map(state.layer, self.settings)
+            if self.settings.start == "pca":
+                starts.arrange_map(state.layer, self.settings)
             state.rules.grid.status["unarranged"] = False
+            # So far each unit was a row. They now leave those to take up an order, which lengthens every distance.
+            novelty.restart(state.calibration)
+            tails.restart(state)
         if novelty.rows_until_review(state.calibration) == 0:
+            if self.settings.kind == "som" and self._is_ordering():
+                state.calibration.vouched[:] = True  # its distances swing, and no flag means anything yet
             tails.review(state)
             novelty.review(state.calibration, self.settings.flag_rate, self.neuron_count())
             if self.settings.kind == "som":
@@ -112,6 +119,11 @@ class Engine:
             self.mark_covered_candidates()
         if drift.rows_until_review(state.watch) == 0:
             drift.review(state.watch, state.layer, self.settings, self._distances_of)
+
+    def _is_ordering(self) -> bool:
+        """Whether a map that began in the stream is still hot, and has no drift reference yet."""
+        is_hot = self.settings.start != "weights" and self.state.rules.grid.status["heat"][0] > _ORDERING_HEAT
+        return bool(is_hot and self.state.watch.status["phase"][0] == SETTLING)
 
     def _spare_ordinary_inputs(self) -> None:
         """A map's units are pulled by their neighbours' rows, so it can draw away from some ordinary inputs.

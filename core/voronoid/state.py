@@ -123,7 +123,7 @@ def _new_grid(settings: Settings) -> grid.Grid:
         least_radius=settings.min_radius or 0,
         tabled_radius=-1,
     )
-    status = one_record(grid.STATUS, heat=1, unarranged=settings.start == "pca")
+    status = one_record(grid.STATUS, heat=1, unarranged=settings.kind == "som" and settings.start != "weights")
     return grid.Grid(np.zeros(rows), np.zeros(2 * columns + 1), shape, status)
 
 

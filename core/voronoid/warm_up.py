@@ -1,7 +1,12 @@
 """Gets the kernels ready ahead of their first real use."""
 
+import subprocess
+import sys
+
 import numpy as np
 
+from voronoid.kernels.edits import remove
+from voronoid.kernels.jit import awaits_caching
 from voronoid.model import Model
 
 
@@ -15,3 +20,14 @@ def warm_up() -> None:
     model.rebaseline()
     model.relabel_neuron(0, 1)
     model.remove_neuron(0)
+
+
+def warm_up_apart() -> None:
+    """Like `warm_up`, but another process fills the cache. The compiler would leave 250 MB behind in this one."""
+    if awaits_caching(remove):  # the last to be compiled
+        subprocess.run([sys.executable, "-P", "-m", __name__], stdin=subprocess.DEVNULL, capture_output=True)
+    warm_up()
+
+
+if __name__ == "__main__":
+    warm_up()

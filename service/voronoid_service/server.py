@@ -13,7 +13,7 @@ from pathlib import Path
 import prometheus_client
 import uvloop
 
-from voronoid.warm_up import warm_up
+from voronoid.warm_up import warm_up_apart
 from voronoid_service import grpc_server, http_server, parsing
 from voronoid_service.addresses import Address
 from voronoid_service.gate import Gate
@@ -84,7 +84,7 @@ async def _serve(options: Options, database: Database | None, announce: Announce
         await server.start()
         addresses = {"grpc": str(listen), "http": str(http)}
         log.info("loading the kernels; the first start on a machine compiles them", extra=addresses)
-        await asyncio.to_thread(warm_up)
+        await asyncio.to_thread(warm_up_apart)
         await asyncio.to_thread(parsing.warm_up)
         await registry.load()
         registry.memory.warn_if_full()

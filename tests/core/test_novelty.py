@@ -112,9 +112,21 @@ def test_rows_that_had_no_winner_do_not_calibrate():
     assert model.classify(blobs.around(100, 1)).novel[0]
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_a_map_does_not_drift_away_from_the_ordinary_inputs_that_it_serves_worst(seed):
-    x, classes = Blobs(classes=40, dim=12, seed=seed).labelled(150_000)
-    novel = Model("som", dim=12).learn(x).novel[-40_000:]
-    assert novel.mean() < 0.02
-    assert (np.bincount(classes[-40_000:], novel) / np.bincount(classes[-40_000:])).max() < 0.7
+def test_a_map_does_not_drift_away_from_the_ordinary_inputs_that_it_serves_worst():
+    shares = []
+    for seed in range(6):
+        x, classes = Blobs(classes=40, dim=12, seed=seed).labelled(150_000)
+        novel = Model("som", dim=12).learn(x).novel[-40_000:]
+        assert (np.bincount(classes[-40_000:], novel) / np.bincount(classes[-40_000:])).max() < 0.7
+        shares.append(novel.mean())
+    assert np.mean(shares) < 0.015  # single seeds range from 0.6% to 2.2%
+
+
+@pytest.mark.parametrize(
+    ("settings", "most"), [({}, 0.02), ({"start": "samples"}, 0.08), ({"neighbourhood": "bubble"}, 0.08)]
+)
+def test_a_large_map_flags_few_ordinary_rows_while_it_takes_up_its_order(settings, most):
+    blobs, model = Blobs(), Model("som", grid=(32, 32), dim=8, **settings)
+    shares = [model.learn(blobs.rows(3000)).novel.mean() for _ in range(5)]
+    assert max(shares) < most
+    assert model.candidates() == []

@@ -157,15 +157,22 @@ def _feed(client: Client, rate: float, may_return: Callable[[], bool]) -> NoRetu
 
 @contextlib.contextmanager
 def _until_stopped() -> Iterator[None]:
-    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    signals = []
+
+    def interrupt(number: int, _: object) -> NoReturn:
+        signals.append(number)
+        raise KeyboardInterrupt
+
+    usual = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
     try:
         yield
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, InvalidInput, ServiceError) as error:
+        if not signals:  # Python drops an interrupt that strikes in a finalizer, and then the server's stop comes first
+            fail(error)
         say("Stopped.")
-    except (InvalidInput, ServiceError) as error:
-        fail(error)
     finally:
-        signal.signal(signal.SIGTERM, usual)
+        for number, handler in usual.items():
+            signal.signal(number, handler)
 
 
 def run_live_demo(address: str | None, rate: float) -> None:

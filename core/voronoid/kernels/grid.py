@@ -27,7 +27,7 @@ SHAPE = record_type(
 
 STATUS = record_type(
     heat="f8",  # falls from 1 to 0, and takes rate and radius from their starts to their floors
-    unarranged="?",  # the map waits to be full, to be laid out by PCA
+    unarranged="?",  # the map is still taking its units from the stream
 )
 
 

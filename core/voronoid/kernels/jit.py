@@ -23,11 +23,17 @@ _SOURCE_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)
 
 
 class _PackageCache(FunctionCache):
-    """Goes stale when any kernel file changes. Numba's own cache watches only the caller's file."""
+    """Goes stale when any kernel file changes too. Numba's own cache watches only the caller's file."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, _SOURCE_DIGEST)
+        stamp = _SOURCE_DIGEST + hashlib.sha256(Path(function.__code__.co_filename).read_bytes()).digest()
+        self._cache_file = IndexDataCacheFile(self.cache_path, self._impl.filename_base, stamp)
+
+    def is_empty(self) -> bool:
+        with contextlib.suppress(Exception):
+            return not self._cache_file._load_index()
+        return True
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         try:
@@ -48,6 +54,11 @@ def entry(function: F) -> F:
     with contextlib.suppress(RuntimeError):
         compiled._cache = _PackageCache(function)
     return cast(F, compiled)
+
+
+def awaits_caching(kernel: Any) -> bool:
+    """Whether an `entry` could be cached, and has not been."""
+    return isinstance(kernel._cache, _PackageCache) and kernel._cache.is_empty()
 
 
 def fixed_entry(function: F) -> F:
