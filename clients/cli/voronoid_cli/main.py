@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from voronoid_cli import serving
-from voronoid_cli.commands import classify, convert, evaluate, inspect, plot, train
+from voronoid_cli.commands import classify, classify_many, convert, evaluate, inspect, plot, train
 from voronoid_cli.exits import fail
 from voronoid_cli.flags import as_command
 from voronoid_cli.served import candidates, feedback, models, monitoring, neurons, send, snapshots
@@ -21,6 +21,7 @@ app = typer.Typer(
 
 for on_files in (train.train, classify.classify, evaluate.evaluate, inspect.inspect, convert.convert, plot.plot):
     app.command()(as_command(on_files))
+app.command()(as_command(classify_many.classify_many))
 for command in (serving.serve, serving.backup, serving.restore):
     app.command()(command)
 for on_server in (send.send, feedback.feedback, *monitoring.COMMANDS):

@@ -67,7 +67,8 @@ def follow(page):
 
 @pytest.mark.parametrize("page", ON_FILES)
 def test_the_commands_on_files_print_what_is_shown(page):
-    assert set(re.findall(r"```(\w+)", PAGES[page])) == {"console"}
+    assert set(re.findall(r"```(\w+)", PAGES[page])) - {"sh"} == {"console"}
+    assert all("classify-many" in line for line in blocks(page, "sh").splitlines())  # tests/cluster runs these
     follow(page)
     for picture in re.findall(r"--output (\S+\.(?:png|svg))", PAGES[page]):
         assert Path(picture).read_bytes().startswith(SIGNATURES[Path(picture).suffix])

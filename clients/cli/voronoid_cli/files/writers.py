@@ -71,17 +71,20 @@ def row_writer(file: BinaryIO, names: Sequence[str], as_json: bool) -> CsvWriter
     return JsonWriter(file, names) if as_json else CsvWriter(file, names)
 
 
-class AnswerWriter:
+def answer_names(carried: Sequence[str]) -> list[str]:
     """The carried columns, and then the fields of the answers."""
+    names = list(carried)
+    for at, name in enumerate(carried):
+        if name_key(name) in ANSWER_FIELDS:
+            while name_key(names[at]) in (*ANSWER_FIELDS, *map(name_key, carried)):
+                names[at] = f"input_{names[at]}"
+            say(f"  {quoted(name)} is carried as {quoted(names[at])}, since an answer has that name")
+    return [*names, *ANSWER_FIELDS]
 
+
+class AnswerWriter:
     def __init__(self, file: BinaryIO, carried: Sequence[str] = (), as_json: bool = False) -> None:
-        names = list(carried)
-        for at, name in enumerate(carried):
-            if name_key(name) in ANSWER_FIELDS:
-                while name_key(names[at]) in (*ANSWER_FIELDS, *map(name_key, carried)):
-                    names[at] = f"input_{names[at]}"
-                say(f"  {quoted(name)} is carried as {quoted(names[at])}, since an answer has that name")
-        self._writer = row_writer(file, [*names, *ANSWER_FIELDS], as_json)
+        self._writer = row_writer(file, answer_names(carried), as_json)
 
     def write(self, answers: Answers, carried: Sequence[Any] = ()) -> None:
         fields = (answers.coded_label if name == "label" else getattr(answers, name) for name in ANSWER_FIELDS)
