@@ -64,7 +64,8 @@ class Engine:
         out, observed_before = new_output(rows), int(state.counts["observed"][0])
         held = ids if (learn or observe) and self.pending.capacity else None
         growing = learn and observe and self.settings.growth == "auto"
-        answered = not learn and held is None and rows > threads.LEAST_ROWS and self._answer_in_threads(batch, out)
+        may_share = rows > threads.LEAST_ROWS and not learn and held is None and late is None
+        answered = may_share and self._answer_in_threads(batch, out)
         while start < rows and (observe or not answered):
             if growing and state.groups.status["news"][0]:
                 editing.promote_ready(self)

@@ -1,15 +1,16 @@
 """Shares the answering of a large batch among the cores. Learning cannot be shared: each row builds on the last."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from typing import Any
 
 import numba
 import numpy as np
 
 from voronoid.kernels.arrays import round_up
-from voronoid.kernels.codebook import MAX_BLOCK, new_index, span
+from voronoid.kernels.codebook import MAX_BLOCK, PROJECTED, new_index, span
 from voronoid.kernels.loop import Output, State, run
 from voronoid.kernels.neighbours import new_neighbours
 from voronoid.kernels.pinning import Pinned
@@ -28,6 +29,8 @@ def worthwhile_threads(state: State, rows: int) -> int:
     """At most NUMBA_NUM_THREADS, and the cores that this thread may run on."""
     weights = max(span(state.layer.book), 1) * state.points.shape[1]
     repaid = min(rows // LEAST_ROWS, rows * (weights + _PRODUCTS_A_ROW) // _LEAST_PRODUCTS)
+    if state.layer.book.status["way"][0] == PROJECTED:  # sorting a slot costs about as much as answering a row
+        repaid = min(repaid, rows // span(state.layer.book))
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     return min(repaid, _MOST_INDEXED_WEIGHTS // weights, cores, int(numba.config.NUMBA_NUM_THREADS))
 
@@ -64,6 +67,8 @@ def answer_in_threads(state: State, pinned: Any, batch: Batch, out: Output, thre
 
     others = [_with_own_scratch(state) for _ in range(threads - 1)]
     with ThreadPoolExecutor(len(others), thread_name_prefix="search") as pool:
-        done = pool.map(lambda other: work(Pinned(other)), others)
+        done: Iterable[None] = ()
+        with suppress(RuntimeError):  # no thread starts once the main one has ended, and then this one does it all
+            done = pool.map(lambda other: work(Pinned(other)), others)
         work(pinned)
         list(done)

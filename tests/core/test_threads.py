@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -68,3 +70,39 @@ def test_only_a_large_batch_gets_threads_and_no_more_than_are_allowed(monkeypatc
     assert threads.worthwhile_threads(state, 10**6) == 6
     monkeypatch.setattr("os.sched_getaffinity", lambda _: range(2))
     assert threads.worthwhile_threads(state, 10**6) == 2
+
+
+def test_a_frozen_model_scores_feedback_that_is_shared_among_threads(monkeypatch):
+    rng = np.random.default_rng(0)
+    x, labels, ids = rng.normal(size=(600, 4)), rng.integers(3, size=600), list(map(str, range(600)))
+    models = [Model("lvq", weights=x[:30], weight_labels=labels[:30]) for _ in range(2)]
+    for count, model in zip((1, 3), models, strict=True):
+        monkeypatch.setattr(threads, "worthwhile_threads", lambda *_, count=count: count)
+        model.classify(x, ids=ids)
+        model.freeze()
+        model.feedback(ids, labels)
+        assert model.info().judged == 600
+    assert differences(*map(snapshot, models)) == []
+
+
+def test_a_projection_is_not_sorted_again_for_a_few_rows(monkeypatch):
+    monkeypatch.setattr("os.sched_getaffinity", lambda _: range(8), raising=False)
+    monkeypatch.setattr("numba.config.NUMBA_NUM_THREADS", 8)
+    model = Model("kohonen", weights=np.arange(30_000.0)[:, None])
+    model.classify([[1]])
+    assert threads.worthwhile_threads(model._state, 2048) <= 1
+
+
+def test_a_thread_that_outlives_the_main_one_can_classify_a_large_batch():
+    script = """
+import threading, numpy as np
+from voronoid import Model, threads
+threads.worthwhile_threads = lambda *_: 2
+model, x = Model("kohonen", weights=np.eye(4)), np.ones((600, 4))
+model.classify(x)
+def work():
+    threading.main_thread().join()
+    print(len(model.classify(x).winner))
+threading.Thread(target=work).start()
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "600\n"

@@ -6,12 +6,13 @@ Friedman, Baskett and Shustek, An Algorithm for Finding Nearest Neighbors (IEEE 
 import numpy as np
 
 from voronoid.kernels.arrays import Doubles
+from voronoid.kernels.bounds import EMPTY
 from voronoid.kernels.codebook import NONE, Codebook
 from voronoid.kernels.cpu import LANES
 from voronoid.kernels.jit import inline, inner
 from voronoid.kernels.keys import Lowest, guess, keep_lowest, no_keys
 from voronoid.kernels.rough import POINT, STRETCH, Allowance, add_square, lowered, take_point
-from voronoid.kernels.simd import Vector, count_bits, lane_numbers, lanes_at_most, load, splat, store
+from voronoid.kernels.simd import Vector, count_bits, lane_numbers, lanes_at_most, load, or_else, splat, store
 
 _SHORT_OF_EDGE = 0.999  # so that an exact distance is seldom past the edge that its bound was within
 
@@ -101,7 +102,8 @@ def _visit(book: Codebook, row: int, place: int, allowance: Allowance) -> Vector
     for j in range(book.status[0].dim):
         point, stretch = splat(index.point[POINT, j]), splat(index.point[STRETCH, j])
         sums = add_square(point, load(index.columns, (j, place)), stretch, sums)
-    bounds = lowered(sums, allowance)
+    # An empty place is at infinity, which `lowered` would take for an overflow and so put nearest of all.
+    bounds = lowered(sums, allowance) + or_else(load(index.columns, (0, place)) * 0, EMPTY)
     store(index.bounds, (row, place), bounds)
     return bounds
 

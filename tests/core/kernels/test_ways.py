@@ -127,3 +127,12 @@ def test_a_way_that_does_not_pay_is_left_and_later_tried_again(data, neurons, di
     status(model)["rest"] = 1
     model.classify(x[:1])
     assert status(model)["way"] == tried
+
+
+@pytest.mark.parametrize("kind", ["kohonen", "lvq"])
+def test_empty_places_do_not_send_the_projection_over_every_neuron(kind):
+    weights = np.arange(1001.0)[:, None]
+    model = Model(kind, weights=weights, weight_labels=np.arange(1001) % 2)
+    model.classify(weights[-1] + 0.25)
+    assert status(model)["way"] == PROJECTED
+    assert status(model)["last"] - status(model)["first"] <= 64
