@@ -59,9 +59,10 @@ def review(calibration: Calibration, flag_rate: float, neurons: int) -> None:
     """End the round."""
     status = calibration.status[0]
     admitted = _admissible(calibration, status, flag_rate)
-    kept = min(status["admitted"], len(calibration.ordinary))
-    ordinary = np.concatenate([calibration.ordinary[:kept], admitted])[-len(calibration.ordinary) :]
-    calibration.ordinary[: len(ordinary)] = ordinary
+    held = min(status["admitted"], len(calibration.ordinary))
+    kept = min(held, len(calibration.ordinary) - len(admitted))
+    ordinary = calibration.ordinary[: kept + len(admitted)]
+    ordinary[:kept], ordinary[kept:] = calibration.ordinary[held - kept : held], admitted
     status["admitted"] += len(admitted)
 
     # A young model improves quickly, so only the newer half of its history counts, and rounds are short.
@@ -104,14 +105,17 @@ def _since_improvement(sample: Doubles, least: int) -> Doubles:
 
 
 def _admissible(calibration: Calibration, status: Record, flag_rate: float) -> Doubles:
-    distances = calibration.recent[: status["waiting"]].reshape(-1, STRETCH)
-    vouched = calibration.vouched[: status["waiting"]].reshape(-1, STRETCH)
-    flagged = distances > status["threshold"]
-    unexplained = (flagged & ~vouched).sum(axis=1)
-    if 2 * unexplained.sum() < np.count_nonzero(flagged):
+    distances = calibration.recent[: status["waiting"]]
+    flagged = np.flatnonzero(distances > status["threshold"])
+    unexplained = flagged[~calibration.vouched[flagged]]
+    if 2 * len(unexplained) < len(flagged):
         _lift_ceiling(calibration, status, flag_rate)  # the model is being taught its new inputs, so they are ordinary
     expected = flag_rate * STRETCH
-    admitted: Doubles = distances[unexplained <= expected + 4 * math.sqrt(expected) + 1]
+    by_stretch = np.bincount(unexplained // STRETCH, minlength=len(distances) // STRETCH)
+    calm = by_stretch <= expected + 4 * math.sqrt(expected) + 1
+    if calm.all() and distances.max() < np.inf:
+        return distances
+    admitted: Doubles = distances.reshape(-1, STRETCH)[calm]
     return admitted[np.isfinite(admitted)]
 
 
