@@ -6,6 +6,7 @@ import uuid
 import grpc
 import pytest
 
+from tests.postgres import MISSING, running_postgres
 from voronoid_cli.local_server import local_server
 from voronoid_client import Client
 
@@ -18,6 +19,14 @@ os.environ.pop("VORONOID_TOKEN", None)  # the user's own would reach every clien
 def _own_data_folder(tmp_path_factory, monkeypatch):
     """A server that is started with no --data-dir must not touch the user's models."""
     monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path_factory.getbasetemp() / uuid.uuid4().hex))
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    if MISSING:
+        pytest.skip(MISSING)
+    with running_postgres() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

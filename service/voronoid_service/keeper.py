@@ -11,7 +11,7 @@ from voronoid.pages import Changes, Ledger
 from voronoid_proto.errors import ModelNotFound
 from voronoid_service.contents import Contents
 from voronoid_service.store import snapshots, tables
-from voronoid_service.store.committer import RETRY_SECONDS, Committer
+from voronoid_service.store.committer import RETRY_SECONDS, Committer, InDoubt
 from voronoid_service.store.snapshots import Retention
 from voronoid_service.store.tables import State, Transaction
 
@@ -151,7 +151,7 @@ class Keeper:
             commit.error = error
         if isinstance(error, ModelNotFound):
             return failed
-        if any(commit.promised for commit in failed):
+        if isinstance(error, InDoubt) or any(commit.promised for commit in failed):
             self._reload()
         else:
             self._open.changed = True  # monitoring goes on, and is stored when it can be

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from typing import Any, TypeVar
 
 from voronoid import InvalidInput, Model, footprint
@@ -20,7 +20,7 @@ from voronoid_service.memory import Memory
 from voronoid_service.names import check_name
 from voronoid_service.served import Served
 from voronoid_service.store import snapshots, tables
-from voronoid_service.store.committer import Committer
+from voronoid_service.store.committer import RETRY_SECONDS, Committer, InDoubt, StoreUnreachable
 from voronoid_service.store.tables import LIVE, State, Transaction
 from voronoid_service.timeline import Timeline
 
@@ -96,11 +96,19 @@ class Registry:
             states = await self._store.read(tables.states) if self._store else []
         except (ModelDamaged, StoreFailing) as error:
             raise InvalidInput(f"cannot list the stored models: {error}") from None
+        try:
+            await self._serve_stored(states)
+        except StoreUnreachable as error:
+            raise InvalidInput(f"cannot load the stored models: {error}") from None
+
+    async def _serve_stored(self, states: list[State]) -> None:
         snapshot_times = {state.model: state.taken for state in states if state.automatic}
         for state in states:
             if state.snapshot == LIVE:
                 try:
                     contents, ledger = await self._read(state)
+                except StoreUnreachable:  # that says nothing of the model
+                    raise
                 except (InvalidInput, StoreFailing) as error:
                     log.error("a stored model cannot be read", extra={"model": state.model, "cause": str(error)})
                     self.damaged[state.model] = str(error)
@@ -108,6 +116,26 @@ class Registry:
                     served = self._models[state.model] = Served(state.model, contents, self._threads)
                     since = snapshot_times.get(state.model, 0.0)
                     served.keeper = Keeper(served, self.store, self._retention, state, ledger, since)
+
+    async def _settle(self, name: str) -> None:
+        """After a creation or a deletion that may or may not have been made, serve what the store holds."""
+        while True:
+            with suppress(StoreFailing):
+                states = await self.store.read(lambda work: tables.states(work, name))
+                if not states:
+                    self._forget(name)
+                elif name not in self._models:
+                    await self._serve_stored(states)
+                if name in self._models:
+                    self.damaged.pop(name, None)
+                return
+            await asyncio.sleep(RETRY_SECONDS)
+
+    def _forget(self, name: str) -> None:
+        self.damaged.pop(name, None)
+        if served := self._models.pop(name, None):
+            served.end()
+            self.memory.note_discard()
 
     async def _read(self, state: State) -> tuple[Contents, Ledger]:
         stored = await self.store.read(lambda transaction: tables.read(transaction, state.id))
@@ -120,10 +148,17 @@ class Registry:
         """What decides whether a name exists runs one at a time, and to its end even if the caller leaves."""
         while name in self._changing:
             await asyncio.wait([self._changing[name]])
-        task: asyncio.Task[T] = asyncio.create_task(change())
-        self._changing[name] = task
-        task.add_done_callback(lambda _: (self._changing.pop(name), task.cancelled() or task.exception()))
-        return await asyncio.shield(task)
+        return await asyncio.shield(self._start_alone(name, change()))
+
+    def _start_alone(self, name: str, change: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+        def finish(task: asyncio.Task[T]) -> None:
+            del self._changing[name]
+            if not task.cancelled() and isinstance(task.exception(), InDoubt):
+                self._start_alone(name, self._settle(name))
+
+        task = self._changing[name] = asyncio.create_task(change)
+        task.add_done_callback(finish)
+        return task
 
     async def add(
         self, name: str, build: Callable[[], Model], replace: bool = False, *, created: bool = False
@@ -194,14 +229,11 @@ class Registry:
         """With its snapshots. This is tried even while the store is failing, since it makes room."""
 
         async def delete() -> None:
-            served = None if name in self.damaged else self.get(name)
+            if name not in self.damaged:
+                self.get(name)
             if self._store:
                 await self._store.write(lambda work: tables.delete(work, tables.states(work, name)))
-            self.damaged.pop(name, None)
-            if served:
-                served.end()
-                del self._models[name]
-                self.memory.note_discard()
+            self._forget(name)
 
         await self._alone(name, delete)
 

@@ -11,6 +11,7 @@ from voronoid_proto.errors import ModelDamaged, ModelNotFound, StoreFailing
 from voronoid_service.bell import Bell
 from voronoid_service.contents import Contents
 from voronoid_service.keeper import Commit, Keeper
+from voronoid_service.store.committer import StoreUnreachable
 from voronoid_service.timeline import Timeline
 from voronoid_service.turns import Turns
 
@@ -59,7 +60,8 @@ class Served:
         if self.deleted:
             raise ModelNotFound(f"the model {quoted(self.name)} was deleted")
         if (keeper := self.keeper) and (error := keeper.unreadable):
-            raise StoreFailing(f"the model {quoted(self.name)} cannot be read back from the store: {error}")
+            kind = StoreUnreachable if isinstance(error, StoreUnreachable) else StoreFailing
+            raise kind(f"the model {quoted(self.name)} cannot be read back from the store: {error}")
 
     def check_writable(self) -> None:
         if keeper := self.keeper:

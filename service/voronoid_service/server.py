@@ -8,7 +8,6 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from pathlib import Path
 
 import prometheus_client
 import uvloop
@@ -25,7 +24,7 @@ from voronoid_service.metrics import Exposition, RequestMetrics, export_limits
 from voronoid_service.registry import Registry
 from voronoid_service.rpc import Shared
 from voronoid_service.security import Security
-from voronoid_service.store import folder
+from voronoid_service.store import places
 from voronoid_service.store.committer import Committer
 from voronoid_service.store.snapshots import Retention
 from voronoid_service.store.tables import Database
@@ -42,7 +41,7 @@ Announce = Callable[[Address, Address], None]
 class Options:
     listen: Address
     http: Address
-    data_folder: Path | None  # None for no store
+    store: places.Place | None  # None for no store
     retention: Retention
     limits: Limits
     grace: float
@@ -60,7 +59,7 @@ def serve(options: Options, announce: Announce) -> None:
     """
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # until then there is nothing to finish
     tune_allocator()
-    with nullcontext() if options.data_folder is None else folder.opened(options.data_folder) as database:
+    with nullcontext() if options.store is None else places.opened(options.store) as database:
         uvloop.run(_serve(options, database, announce))
 
 

@@ -41,7 +41,7 @@ class LocalServer(NamedTuple):
 
 
 def _store_flags(flags: tuple[str, ...], folder: str) -> list[str]:
-    return [] if {"--data-dir", "--no-store"} & set(flags) else ["--data-dir", folder]
+    return [] if {"--data-dir", "--no-store", "--store"} & set(flags) else ["--data-dir", folder]
 
 
 @contextmanager

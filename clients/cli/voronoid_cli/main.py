@@ -22,7 +22,7 @@ app = typer.Typer(
 for on_files in (train.train, classify.classify, evaluate.evaluate, inspect.inspect, convert.convert, plot.plot):
     app.command()(as_command(on_files))
 app.command()(as_command(classify_many.classify_many))
-for command in (serving.serve, serving.backup, serving.restore):
+for command in (serving.serve, serving.backup, serving.restore, serving.migrate):
     app.command()(command)
 for on_server in (send.send, feedback.feedback, *monitoring.COMMANDS):
     app.command()(as_command(on_server))

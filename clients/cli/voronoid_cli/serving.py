@@ -5,12 +5,13 @@ import sys
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, TypeVar
 
 import typer
 
 from voronoid_cli.exits import fail
 
+T = TypeVar("T")
 DataDir = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where models are stored. By default, in the user's data folder.")
 ]
@@ -30,6 +31,9 @@ def serve(
         str, typer.Option(metavar="HOST:PORT", help="Address for /metrics and /healthz.")
     ] = "127.0.0.1:9464",
     data_dir: DataDir = None,
+    store: Annotated[
+        str | None, typer.Option(metavar="URL", help="Store models in PostgreSQL, at postgresql://USER@HOST/DATABASE.")
+    ] = None,
     no_store: Annotated[
         bool, typer.Option("--no-store", help="Hold models in memory only. A stop loses them.")
     ] = False,
@@ -78,8 +82,9 @@ def serve(
         page = f"{'https' if tls_cert else 'http'}://{http_address}/"
         typer.echo(f"Serving gRPC on {grpc_address} and metrics on {page}metrics (the page is at {page})")
 
-    if no_store and data_dir:
-        fail("--no-store and --data-dir contradict each other")
+    places = {"--no-store": no_store, "--data-dir": data_dir, "--store": store is not None}
+    if len(given := [flag for flag, value in places.items() if value]) > 1:
+        fail(f"{' and '.join(given)} contradict each other")
     logs.log_to(sys.stderr)
     client_role = Role[tls_client_role] if tls_client_role else None
     memory = max_memory * MIB if max_memory else capacity() * 7 // 10
@@ -87,7 +92,7 @@ def serve(
         options = server.Options(
             listen=parse_address(listen),
             http=parse_address(http),
-            data_folder=None if no_store else _data_folder(data_dir),
+            store=store if no_store or store is not None else _data_folder(data_dir),
             retention=Retention(snapshot_every, snapshots_kept),
             limits=Limits(max_streams, max_models, max_queued * MIB if max_queued else memory // 8, memory),
             grace=grace,
@@ -112,13 +117,23 @@ def restore(file: Annotated[Path, typer.Argument(help="A backup.")], data_dir: D
     _copy(restore, file, _data_folder(data_dir))
 
 
+def migrate(
+    store: Annotated[str, typer.Option(metavar="URL", help="A PostgreSQL database that holds no models.")],
+    data_dir: DataDir = None,
+) -> None:
+    """Copy a data folder's models and snapshots into PostgreSQL, all or none. Stop its server first."""
+    from voronoid_service.store.backup import migrate
+
+    _copy(lambda source, _: migrate(source, store), _data_folder(data_dir), "PostgreSQL")
+
+
 def _data_folder(given: Path | None) -> Path:
     from voronoid_service.store.folder import default_folder
 
     return given or default_folder()
 
 
-def _copy(copy: Callable[[Path, Path], tuple[list[str], list[str]]], source: Path, target: Path) -> None:
+def _copy(copy: Callable[[Path, T], tuple[list[str], list[str]]], source: Path, target: T) -> None:
     from voronoid import InvalidInput
 
     try:

@@ -1,4 +1,4 @@
-"""Copies a whole store: to a backup while a server runs, and back into a data folder."""
+"""Copies a whole store: to a backup while a server runs, back into a data folder, and into PostgreSQL."""
 
 import os
 import tempfile
@@ -8,7 +8,7 @@ from pathlib import Path
 from voronoid import InvalidInput, pages
 from voronoid.atomic import sync_folder
 from voronoid.errors import quoted
-from voronoid_service.store import folder, sqlite, tables
+from voronoid_service.store import folder, places, sqlite, tables
 from voronoid_service.store.tables import LIVE, Database, DatabaseError
 
 
@@ -19,7 +19,7 @@ def copy_store(source: Database, target: Database) -> tuple[list[str], list[str]
         source.check_listing()
     except DatabaseError:
         damaged.append("the list of models, so some may be missing or misnamed")
-    with source.transaction() as reading:
+    with source.transaction() as reading, target.transaction() as writing:
         for state in tables.states(reading):
             try:
                 head, stored = tables.read(reading, state.id)
@@ -28,8 +28,7 @@ def copy_store(source: Database, target: Database) -> tuple[list[str], list[str]
             if not pages.is_intact(head, stored):
                 part = "" if state.snapshot == LIVE else f"the snapshot {quoted(state.snapshot)} of "
                 damaged.append(f"{part}the model {quoted(state.model)}")
-            with target.transaction() as writing:
-                tables.write(writing, state, pages.Changes(head, stored, {}, pages.Ledger()))
+            tables.write(writing, state, pages.Changes(head, stored, {}, pages.Ledger()))
             models += [state.model] if state.snapshot == LIVE else []
     return sorted(models), damaged
 
@@ -57,6 +56,24 @@ def _copy_to_new_file(source: Path, target: Path) -> tuple[list[str], list[str]]
 
 def back_up(data_folder: Path, backup: Path) -> tuple[list[str], list[str]]:
     return _copy_to_new_file(data_folder / folder.STORE_FILE, backup)
+
+
+def migrate(data_folder: Path, address: str) -> tuple[list[str], list[str]]:
+    """In one transaction. The folder is held meanwhile, so that no server acknowledges what would be left behind."""
+    if not (data_folder / folder.STORE_FILE).is_file():
+        raise InvalidInput(f"there is no store at {data_folder / folder.STORE_FILE}")
+    with (
+        folder.held(data_folder) as path,
+        closing(sqlite.Sqlite(path, serving=False)) as old,
+        places.opened(address) as new,
+    ):
+        try:
+            with new.transaction() as transaction:
+                if tables.states(transaction):
+                    raise InvalidInput(f"{new} already holds models, and is never overwritten")
+            return copy_store(old, new)
+        except DatabaseError as error:
+            raise InvalidInput(f"cannot copy {path} to {new}: {error}") from None
 
 
 def restore(backup: Path, data_folder: Path) -> tuple[list[str], list[str]]:

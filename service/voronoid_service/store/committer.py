@@ -12,9 +12,9 @@ from typing import Any, NamedTuple, TypeVar
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
 from voronoid import InvalidInput
-from voronoid_proto.errors import ModelDamaged, StoreFailing
+from voronoid_proto.errors import ModelDamaged, StoreFailing, Unavailable
 from voronoid_service.store import tables
-from voronoid_service.store.tables import Database, DatabaseError, Transaction
+from voronoid_service.store.tables import ConnectionLost, Database, DatabaseError, Transaction
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")
@@ -23,6 +23,14 @@ RETRY_SECONDS = 1.0
 _LARGEST_GROUP = 64 * 2**20
 _LEAST_PROBE, _LARGEST_PROBE = 2**20, 16 * 2**20
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+
+
+class StoreUnreachable(Unavailable, StoreFailing):
+    """Callers see it as a break, which they wait out."""
+
+
+class InDoubt(StoreUnreachable):
+    """Only reading the store back can tell whether the change was made."""
 
 
 class _Task(NamedTuple):
@@ -38,6 +46,7 @@ class Committer:
         self.on_change: Callable[[], None] = lambda: None
         """Called on the committer's thread when `failure` begins or ends."""
         self._database = database
+        self._unreachable = False
         self._tasks: queue.SimpleQueue[_Task | None] = queue.SimpleQueue()
         self._probe_size, self._probe_at = 0, 0.0
         self._seconds = Histogram(
@@ -52,7 +61,7 @@ class Committer:
 
     def check_writable(self) -> None:
         if (failure := self.failure) is not None:
-            raise _failing(failure)
+            raise _failing(failure, self._unreachable)
 
     def submit(self, act: Callable[[Transaction], T], size: int | None) -> Future[T]:
         """`act` may be run again after a failure. It may raise `InvalidInput`, but only before it writes."""
@@ -100,11 +109,12 @@ class Committer:
             with self._database.transaction() as transaction:
                 results = [_attempt(task, transaction) for task in group]
         except Exception as error:
-            if len(group) > 1:  # so that only those fail that must
+            if len(group) > 1 and not isinstance(error, ConnectionLost):  # so that only those fail that must
                 for task in group:
                     self._commit([task])
             else:
-                group[0].outcome.set_exception(self._explain(error, group[0].size))
+                for task in group:
+                    task.outcome.set_exception(self._explain(error, task.size))
             return
         if sizes:
             self._seconds.observe(time.perf_counter() - began)
@@ -118,15 +128,19 @@ class Committer:
         self._failures.inc(size is not None)
         if error.damaged:
             return ModelDamaged(f"the store is damaged: {error}")
+        lost = isinstance(error, ConnectionLost)
         if size is None:
-            return StoreFailing(f"the store cannot be read: {error}")
-        self._probe_size = min(max(size, _LEAST_PROBE), _LARGEST_PROBE)
+            return (StoreUnreachable if lost else StoreFailing)(f"the store cannot be read: {error}")
+        self._unreachable = lost
+        self._probe_size = 0 if lost else min(max(size, _LEAST_PROBE), _LARGEST_PROBE)
         self._probe_at = time.monotonic() + RETRY_SECONDS
         if self.failure is None:
             log.error("the store is failing; changes are refused", extra={"cause": str(error)})
             self.failure = str(error)
             self.on_change()
-        return _failing(str(error))
+        if isinstance(error, ConnectionLost) and error.in_doubt:
+            return InDoubt(f"the store was lost during a commit, so the change may or may not have been made: {error}")
+        return _failing(str(error), lost)
 
     def _probe(self) -> None:
         try:
@@ -134,7 +148,8 @@ class Committer:
             for size in (self._probe_size, 0):
                 with self._database.transaction() as transaction:
                     tables.probe(transaction, size)
-        except DatabaseError:
+        except DatabaseError as error:
+            self.failure, self._unreachable = str(error), isinstance(error, ConnectionLost)
             self._probe_at = time.monotonic() + RETRY_SECONDS
         else:
             log.info("the store has recovered")
@@ -149,5 +164,6 @@ def _attempt(task: _Task, transaction: Transaction) -> Any:
         return refusal
 
 
-def _failing(cause: str) -> StoreFailing:
-    return StoreFailing(f"the store cannot be written, so the change was not made: {cause}")
+def _failing(cause: str, unreachable: bool) -> StoreFailing:
+    kind = StoreUnreachable if unreachable else StoreFailing
+    return kind(f"the store cannot be written, so the change was not made: {cause}")

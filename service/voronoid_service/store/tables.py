@@ -18,11 +18,11 @@ AUTOMATIC = "auto-"
 _TABLES = (
     "voronoid_store (version BIGINT NOT NULL, probe {blob})",
     """states (
-        id BIGINT PRIMARY KEY, model TEXT NOT NULL, snapshot TEXT NOT NULL, taken DOUBLE PRECISION NOT NULL,
+        id BIGINT PRIMARY KEY, model {text} NOT NULL, snapshot {text} NOT NULL, taken DOUBLE PRECISION NOT NULL,
         revision BIGINT NOT NULL, learned BIGINT NOT NULL, UNIQUE (model, snapshot)
     )""",
     """pages (
-        state BIGINT NOT NULL, name TEXT NOT NULL, number BIGINT NOT NULL, data {blob} NOT NULL,
+        state BIGINT NOT NULL, name {text} NOT NULL, number BIGINT NOT NULL, data {blob} NOT NULL,
         PRIMARY KEY (state, name, number)
     )""",
 )
@@ -33,6 +33,13 @@ class DatabaseError(Exception):
     def __init__(self, message: str, damaged: bool = False) -> None:
         super().__init__(message)
         self.damaged = damaged
+
+
+class ConnectionLost(DatabaseError):
+    def __init__(self, message: str, in_doubt: bool = False) -> None:
+        super().__init__(message)
+        self.in_doubt = in_doubt
+        """Whether the transaction may have been committed all the same."""
 
 
 class Transaction(Protocol):
@@ -72,9 +79,10 @@ def new_id() -> int:
     return secrets.randbits(63)
 
 
-def create(transaction: Transaction, blob: str) -> None:
+def create(transaction: Transaction, blob: str, text: str = "TEXT") -> None:
+    """`text` must sort by its bytes."""
     for table in _TABLES:
-        transaction.execute(f"CREATE TABLE {table.format(blob=blob)}")
+        transaction.execute(f"CREATE TABLE {table.format(blob=blob, text=text)}")
     transaction.execute("INSERT INTO voronoid_store (version) VALUES (?)", [VERSION])
 
 
@@ -98,6 +106,8 @@ def _checked(kind: type[Row], rows: list[Any]) -> list[Row]:
 
 def states(transaction: Transaction, model: str | None = None) -> list[State]:
     """Oldest first."""
+    if model and "\0" in model:  # no name has one, and PostgreSQL would take it for a fault
+        return []
     where, values = ("", []) if model is None else ("WHERE model = ?", [model])
     rows = transaction.execute(f"SELECT {', '.join(State._fields)} FROM states {where} ORDER BY taken", values)
     return _checked(State, rows.fetchall())

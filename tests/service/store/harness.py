@@ -6,6 +6,7 @@ import shutil
 import signal
 import sqlite3
 import threading
+import uuid
 from contextlib import asynccontextmanager, closing, contextmanager
 
 from grpc_health.v1.health_pb2 import HealthCheckRequest, HealthCheckResponse
@@ -13,14 +14,18 @@ from grpc_health.v1.health_pb2_grpc import HealthStub
 from prometheus_client import CollectorRegistry
 from typer.testing import CliRunner
 
+from tests.postgres import query
 from tests.service.support import PATIENCE, learn_request
 from voronoid import Model
 from voronoid_cli.main import app
 from voronoid_proto.v1.vectors_pb2 import RequestId
 from voronoid_service.registry import Registry
-from voronoid_service.store import folder
+from voronoid_service.store import folder, places
 from voronoid_service.store.committer import Committer
 from voronoid_service.store.tables import DatabaseError
+
+IN_POSTGRES = {}
+"""The data folders that stand for a store in PostgreSQL, and its address."""
 
 
 def new_model():
@@ -39,6 +44,12 @@ def is_serving(channel, service=""):
     return HealthStub(channel).Check(HealthCheckRequest(service=service)).status == HealthCheckResponse.SERVING
 
 
+def _changes(connection):
+    if isinstance(connection, sqlite3.Connection):
+        return connection.total_changes
+    return connection.execute("SELECT pg_current_xact_id_if_assigned() IS NOT NULL").fetchone()[0]
+
+
 class Disk:
     """A real database, whose commits a test can hold up or fail."""
 
@@ -52,9 +63,9 @@ class Disk:
     @contextmanager
     def transaction(self):
         with self.database.transaction() as connection:
-            before = connection.total_changes
+            before = _changes(connection)
             yield connection
-            if wrote := connection.total_changes > before:
+            if wrote := _changes(connection) > before:
                 self.committing.set()
                 assert self.may_commit.wait(PATIENCE)
             if self.write_fails() if wrote else self.read_fails():
@@ -76,7 +87,7 @@ class Disk:
 
 @asynccontextmanager
 async def serving(path, retention=None, disk=None):
-    with folder.opened(path) as database:
+    with places.opened(IN_POSTGRES.get(path, path)) as database:
         if disk:
             disk.database = database
         with closing(Committer(disk or database, CollectorRegistry())) as store:
@@ -109,12 +120,24 @@ def crash_image(server, source, target):
     server.process.send_signal(signal.SIGSTOP)
     try:
         os.waitpid(server.process.pid, os.WUNTRACED)
-        return shutil.copytree(source, target)
+        return (_copy_schema if source in IN_POSTGRES else shutil.copytree)(source, target)
     finally:
         server.process.send_signal(signal.SIGCONT)
 
 
+def _copy_schema(source, target):
+    old = IN_POSTGRES[source].rpartition("%3D")[2]
+    new = f"s{uuid.uuid4().hex}"
+    sql(source, f"CREATE SCHEMA {new}")
+    IN_POSTGRES[target] = IN_POSTGRES[source].replace(old, new)
+    places.connect(IN_POSTGRES[target]).close()
+    sql(target, f"WITH s AS (INSERT INTO states TABLE {old}.states) INSERT INTO pages TABLE {old}.pages")
+    return target
+
+
 def sql(path, statement, *values):
+    if path in IN_POSTGRES:
+        return query(IN_POSTGRES[path], statement, *values)
     with closing(sqlite3.connect(path / folder.STORE_FILE)) as connection, connection:
         return connection.execute(statement, values).fetchall()
 

@@ -18,6 +18,7 @@ from voronoid_service import keeper
 from voronoid_service.servicers.vectors import VectorServicer
 from voronoid_service.store import committer
 
+pytestmark = pytest.mark.usefixtures("either_database")
 X, _ = clusters(10)
 CLASSIFY = ClassifyRequest(model="m", vectors=vectors(X))
 

@@ -32,6 +32,7 @@ from voronoid_proto.v1.monitoring_pb2 import WatchRequest
 from voronoid_proto.v1.monitoring_pb2_grpc import MonitoringServiceStub
 from voronoid_proto.v1.vectors_pb2_grpc import VectorServiceStub
 
+pytestmark = pytest.mark.usefixtures("either_database")
 X, WHICH = clusters(3000)
 
 # Each is done to a served model and to one in process.

@@ -11,6 +11,7 @@ from voronoid_proto.v1.common_pb2 import Labels
 from voronoid_service import replies, writers
 from voronoid_service.servicers.vectors import VectorServicer
 
+pytestmark = pytest.mark.usefixtures("either_database")
 X, _ = clusters(50)
 FIRST = pb.RequestId(writer="w", sequence=1)
 FEEDBACK = pb.FeedbackRequest(model="m", ids=["0", "never"], labels=Labels(texts="ab"), request_id=FIRST)

@@ -15,6 +15,7 @@ from voronoid_proto.v1.monitoring_pb2_grpc import MonitoringServiceStub
 from voronoid_service.registry import Registry
 from voronoid_service.store.snapshots import Retention
 
+pytestmark = pytest.mark.usefixtures("either_database")
 X, WHICH = clusters(3000)
 
 
