@@ -26,15 +26,17 @@ class Postgres:
     def __init__(self, folder):
         self.port = free_port()
         self._folder = folder
-        self._user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+        self._as_user = []
         (folder / "password").write_text(PASSWORD)
-        if self._user:
-            shutil.chown(folder, self._user)
+        if os.geteuid() == 0:  # it refuses to run as root. `user=` would fork, which gRPC's threads may not survive.
+            self._as_user = ["setpriv", "--reuid=nobody"]
+            shutil.chown(folder, "nobody")
         self._run("initdb", "--no-sync", "-Uvoronoid", "-EUTF8", "--locale=C", "-Ascram-sha-256", "--pwfile=password")
 
     def _run(self, program, *arguments, check=True):
         command = [Path(_INITDB).resolve().with_name(program), "-D", self._folder / "data", *arguments]
-        subprocess.run(command, cwd=self._folder, user=self._user, check=check, stdout=subprocess.DEVNULL)
+        done = subprocess.run([*self._as_user, *command], cwd=self._folder, stdout=subprocess.DEVNULL)
+        assert not (check and done.returncode), [log.read_text()[-2000:] for log in self._folder.glob("log")]
 
     def start(self):
         options = f"-p {self.port} -c listen_addresses=127.0.0.1 -c unix_socket_directories="

@@ -19,7 +19,7 @@ class Gate:
         self.backlog = Backlog(max_queued)
         self._max_streams = max_streams
         self._stop_signals: set[asyncio.Future[None]] = set()
-        self._stopping = False
+        self.stopping = False
         self._detached: set[asyncio.Task[Any]] = set()
 
     @property
@@ -32,7 +32,7 @@ class Gate:
         if self.open_streams >= self._max_streams:
             raise LimitReached(f"the server is at its limit of {self._max_streams} open streams (--max-streams)")
         signal: asyncio.Future[None] = asyncio.get_running_loop().create_future()
-        if self._stopping:
+        if self.stopping:
             signal.set_result(None)
         self._stop_signals.add(signal)
         try:
@@ -41,7 +41,7 @@ class Gate:
             self._stop_signals.remove(signal)
 
     def stop(self) -> None:
-        self._stopping = True
+        self.stopping = True
         for signal in self._stop_signals:
             signal.set_result(None)
 

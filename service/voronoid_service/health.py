@@ -22,7 +22,7 @@ class Health:
         self.watches = 0
         self._services = set(services)
         self._store = store
-        self._phase = "starting"
+        self.phase = "starting"
         self._changed = asyncio.Event()
         if store:
             loop = asyncio.get_running_loop()
@@ -30,11 +30,11 @@ class Health:
 
     @property
     def state(self) -> str:
-        failing = self._phase == SERVING and self._store and self._store.failure is not None
-        return "store failing" if failing else self._phase
+        failing = self.phase == SERVING and self._store and self._store.failure is not None
+        return "store failing" if failing else self.phase
 
     def enter(self, phase: str) -> None:
-        self._phase = phase
+        self.phase = phase
         self._publish()
 
     def _publish(self) -> None:
@@ -42,14 +42,14 @@ class Health:
         self._changed = asyncio.Event()
 
     def _publish_on(self, loop: asyncio.AbstractEventLoop) -> None:
-        if self._phase == SERVING:  # later, the loop may be gone
+        if self.phase == SERVING:  # later, the loop may be gone
             loop.call_soon_threadsafe(self._publish)
 
     def _status(self, service: str) -> Any:
         """Only the server as a whole is NOT_SERVING while the store fails. Each service still answers reads."""
         if service and service not in self._services:
             return HealthCheckResponse.SERVICE_UNKNOWN
-        serving = (self._phase if service else self.state) == SERVING
+        serving = (self.phase if service else self.state) == SERVING
         return HealthCheckResponse.SERVING if serving else HealthCheckResponse.NOT_SERVING
 
     def handler(self) -> grpc.GenericRpcHandler:

@@ -45,6 +45,7 @@ _STATUSES = {  # any other is 500
     grpc.StatusCode.DEADLINE_EXCEEDED: 408,
     grpc.StatusCode.FAILED_PRECONDITION: 409,
     grpc.StatusCode.RESOURCE_EXHAUSTED: 429,
+    grpc.StatusCode.UNAVAILABLE: 503,
 }
 
 
@@ -92,6 +93,12 @@ class _Context:
 
     def peer(self) -> str:
         return self._peer
+
+    def invocation_metadata(self) -> tuple[()]:
+        return ()
+
+    def set_trailing_metadata(self, _: object) -> None:
+        pass
 
     async def read(self) -> Any:
         try:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import ssl
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any
@@ -30,6 +30,7 @@ OPEN = BY_CALL = None
 ROLES: dict[str, Role | None] = {
     "GET /healthz": OPEN,
     "GET /metrics": Role.read,
+    "GET /workers": Role.read,
     "GET /": OPEN,  # the page's files hold no data, and it has to load before it can ask for a token
     "GET /static/{name}": OPEN,
     "POST /api/{service}/{method}": BY_CALL,
@@ -50,7 +51,11 @@ _HEADERS = {
 
 
 def application(
-    shared: Shared, servicers: Mapping[Any, object], health: Health, metrics: Exposition
+    shared: Shared,
+    servicers: Mapping[Any, object],
+    health: Health,
+    metrics: Exposition,
+    targets: Callable[[], object] | None = None,
 ) -> web.Application:
     api, files = Api(servicers, shared), PageFiles()
     scrapers = ThreadPoolExecutor(2, thread_name_prefix="scrape")
@@ -63,11 +68,16 @@ def application(
         body = await asyncio.get_running_loop().run_in_executor(scrapers, metrics.text, current_caller.get())
         return web.Response(body=body, headers={hdrs.CONTENT_TYPE: metrics.CONTENT_TYPE})  # gzip would double the cost
 
+    async def workers(_: web.Request) -> web.Response:
+        if targets is None:
+            raise web.HTTPNotFound(text="this server is not part of a cluster\n")
+        return web.json_response(targets())
+
     async def call(request: web.Request) -> web.Response:
         return await api.answer(request, _proof(request))
 
     app = web.Application(middlewares=[_guard(shared.access, shared.refusals)], client_max_size=MAX_PLAIN_BYTES)
-    app.add_routes([web.get("/healthz", healthz), web.get("/metrics", scrape)])
+    app.add_routes([web.get("/healthz", healthz), web.get("/metrics", scrape), web.get("/workers", workers)])
     app.add_routes([web.get("/", files.send), web.get("/static/{name:.+}", files.send)])
     app.add_routes([web.post("/api/{service}/{method}", call)])
     app.on_startup.append(_check_roles)

@@ -12,6 +12,7 @@ from voronoid_proto.errors import ModelNotFound
 from voronoid_service.contents import Contents
 from voronoid_service.store import snapshots, tables
 from voronoid_service.store.committer import RETRY_SECONDS, Committer, InDoubt
+from voronoid_service.store.fence import Fence, Moved
 from voronoid_service.store.snapshots import Retention
 from voronoid_service.store.tables import State, Transaction
 
@@ -49,11 +50,19 @@ class Commit:
 
 class Keeper:
     def __init__(
-        self, served: "Served", committer: Committer, retention: Retention, state: State, ledger: Ledger, since: float
+        self,
+        served: "Served",
+        committer: Committer,
+        fence: Fence,
+        retention: Retention,
+        state: State,
+        ledger: Ledger,
+        since: float,
     ) -> None:
         """`since` is the time of the last automatic snapshot."""
         self.unreadable: Exception | None = None
         """Set while the model holds changes that were not stored, and cannot be read back from the store."""
+        self.fence = fence
         self._served = served
         self._committer = committer
         self._retention = retention
@@ -115,7 +124,7 @@ class Keeper:
                 snapshots.take_automatic(transaction, state.model, self._retention.kept)
             tables.write(transaction, state, changes)
 
-        await self._committer.write(write, changes.size)
+        await self._committer.write(self.fence.around(write), changes.size)
         self._ledger, self._closed = changes.ledger, None
         commit.ended.set()
 
@@ -131,7 +140,9 @@ class Keeper:
         """Of the model as it stood before the changes in hand. If there is no room for it, they may still fit."""
         self._snapshot_time, model = time.time(), self._state.model
         try:
-            await self._committer.write(lambda work: snapshots.take_automatic(work, model, self._retention.kept))
+            await self._committer.write(
+                self.fence.around(lambda work: snapshots.take_automatic(work, model, self._retention.kept))
+            )
         except Exception as error:
             log.warning("a periodic snapshot failed", extra={"model": model, "cause": str(error)})
 
@@ -149,7 +160,7 @@ class Keeper:
         self._closed, self._open = None, Commit()
         for commit in failed:
             commit.error = error
-        if isinstance(error, ModelNotFound):
+        if isinstance(error, ModelNotFound | Moved):
             return failed
         if isinstance(error, InDoubt) or any(commit.promised for commit in failed):
             self._reload()

@@ -21,6 +21,7 @@ from voronoid_service.names import check_name
 from voronoid_service.served import Served
 from voronoid_service.store import snapshots, tables
 from voronoid_service.store.committer import RETRY_SECONDS, Committer, InDoubt, StoreUnreachable
+from voronoid_service.store.fence import Fence
 from voronoid_service.store.tables import LIVE, State, Transaction
 from voronoid_service.timeline import Timeline
 
@@ -44,6 +45,8 @@ class Registry:
         self.memory = memory or Memory()
         self.damaged: dict[str, str] = {}
         """Why each stored model that is not served could not be read."""
+        self.fence_of: Callable[[str], Fence] = lambda _: Fence()
+        """For a model's name. A worker of a cluster replaces it."""
         self._store = store
         self._retention = retention or snapshots.Retention()
         self._models: dict[str, Served] = {}
@@ -61,6 +64,13 @@ class Registry:
     @property
     def count(self) -> int:
         return len(self._models) + len(self.damaged) + len(self._beginning)
+
+    def has(self, name: str) -> bool:
+        return name in self._models or name in self.damaged or name in self._changing
+
+    async def write(self, name: str, act: Callable[[Transaction], T]) -> T:
+        """Change what is stored under a model's name."""
+        return await self.store.write(self.fence_of(name).around(act))
 
     def get(self, name: str) -> Served:
         if name not in self._models:
@@ -97,11 +107,32 @@ class Registry:
         except (ModelDamaged, StoreFailing) as error:
             raise InvalidInput(f"cannot list the stored models: {error}") from None
         try:
-            await self._serve_stored(states)
+            await self._serve_stored(states, Fence())
         except StoreUnreachable as error:
             raise InvalidInput(f"cannot load the stored models: {error}") from None
 
-    async def _serve_stored(self, states: list[State]) -> None:
+    async def take_up(self, name: str, fence: Fence, then: Callable[[], object]) -> None:
+        """Serve what is stored under a name that has become this worker's. No other change comes before `then`."""
+
+        async def take_up() -> None:
+            await self._serve_stored(await self.store.read(lambda work: tables.states(work, name)), fence)
+            then()
+
+        await self._alone(name, take_up)
+
+    async def put_down(self, name: str, then: Callable[[], object]) -> None:
+        """Store and forget a model whose fence already refuses its use. No other change comes before `then`."""
+
+        async def put_down() -> None:
+            if (served := self._models.get(name)) and (commit := await served.submit(served.unstored, brief=True)):
+                with suppress(Exception):  # those who were promised it are told
+                    await commit.wait()
+            self._forget(name)
+            then()
+
+        await self._alone(name, put_down)
+
+    async def _serve_stored(self, states: list[State], fence: Fence) -> None:
         snapshot_times = {state.model: state.taken for state in states if state.automatic}
         for state in states:
             if state.snapshot == LIVE:
@@ -115,7 +146,7 @@ class Registry:
                 else:
                     served = self._models[state.model] = Served(state.model, contents, self._threads)
                     since = snapshot_times.get(state.model, 0.0)
-                    served.keeper = Keeper(served, self.store, self._retention, state, ledger, since)
+                    served.keeper = Keeper(served, self.store, fence, self._retention, state, ledger, since)
 
     async def _settle(self, name: str) -> None:
         """After a creation or a deletion that may or may not have been made, serve what the store holds."""
@@ -125,7 +156,7 @@ class Registry:
                 if not states:
                     self._forget(name)
                 elif name not in self._models:
-                    await self._serve_stored(states)
+                    await self._serve_stored(states, self.fence_of(name))
                 if name in self._models:
                     self.damaged.pop(name, None)
                 return
@@ -187,6 +218,7 @@ class Registry:
         served = Served(name, contents, self._threads)
         if self._store:
             state = State(tables.new_id(), name, LIVE, time.time(), served.revision, served.info.learned)
+            fence = self.fence_of(name)
             changes = await self.on_thread(lambda: contents.changes(Ledger()))
 
             def write(transaction: Transaction) -> None:
@@ -194,8 +226,8 @@ class Registry:
                     snapshots.set_aside(transaction, name)
                 tables.write(transaction, state, changes)
 
-            await self._store.write(write, changes.size)
-            served.keeper = Keeper(served, self._store, self._retention, state, changes.ledger, state.taken)
+            await self._store.write(fence.around(write), changes.size)
+            served.keeper = Keeper(served, self._store, fence, self._retention, state, changes.ledger, state.taken)
         self._models[name] = served
         return served
 
@@ -232,7 +264,7 @@ class Registry:
             if name not in self.damaged:
                 self.get(name)
             if self._store:
-                await self._store.write(lambda work: tables.delete(work, tables.states(work, name)))
+                await self.write(name, lambda work: tables.delete(work, tables.states(work, name)))
             self._forget(name)
 
         await self._alone(name, delete)

@@ -50,6 +50,7 @@ class Shared(NamedTuple):
     metrics: RequestMetrics
     access: Access
     refusals: Refusals
+    new_call: "Callable[[Method, Context, Proof], Call] | None" = None  # a cluster has its own kind
 
 
 def bind(service: ServiceDescriptor, servicer: object, shared: Shared) -> grpc.GenericRpcHandler:
@@ -82,9 +83,10 @@ class Method:
         if rule is None:
             raise LookupError(f"no role is declared for {descriptor.full_name}")
         self.name, self.rule, self.act, self.shared = descriptor.name, rule, act, shared
+        self.descriptor = descriptor
         self.parser = Parser(descriptor.input_type)
         ends = ("stream" if end else "unary" for end in (descriptor.client_streaming, descriptor.server_streaming))
-        self.serve = getattr(_Call, "_".join(ends))
+        self.serve = getattr(Call, "_".join(ends))
         # A change is made whether or not its caller waits for it, and must then be logged.
         self._detached = rule.role is Role.admin and not descriptor.server_streaming
 
@@ -93,15 +95,15 @@ class Method:
 
     async def call(self, context: Context, proof: Proof) -> Any:
         """The page's calls come in here. After a failure this gives None, and the context has the status."""
-        call = _Call(self, context, proof).run()
+        call = (self.shared.new_call or Call)(self, context, proof).run()
         return await (self.shared.gate.to_the_end(call) if self._detached else call)
 
 
-class _Call:
+class Call:
     def __init__(self, method: Method, context: Context, proof: Proof) -> None:
         self._method = method
         self._context = context
-        self._gate, self._metrics, self._access, self._refusals = method.shared
+        self._gate, self._metrics, self._access, self._refusals, _ = method.shared
         self._proof = proof
         self._subject: dict[str, Any] = {}  # what the audit line will say
 
@@ -110,16 +112,16 @@ class _Call:
         try:
             current_caller.set(caller := self._admit())
             if self._method.rule.role is Role.admin:
-                self._subject = {"call": name, "caller": caller.name, "peer": self._context.peer()}
+                self._subject = {"call": name, "caller": caller.name, "peer": self._peer()}
             await self._gate.ready.wait()
-            return await self._method.serve(self)
+            return await self._serve()
         except asyncio.CancelledError:
             self._metrics.count(name, grpc.StatusCode.CANCELLED)
             raise
         except Exception as error:
             code, message = status_of(error), str(error)
             if isinstance(error, Unauthenticated | PermissionDenied):
-                self._refusals.log(name, self._context.peer(), error)
+                self._refusals.log(name, self._peer(), error)
             elif isinstance(error, grpc.aio.BaseError):  # a read or write failed: the caller has gone
                 code, message = grpc.StatusCode.CANCELLED, "the call was cut off"
             if code is None:
@@ -129,6 +131,22 @@ class _Call:
         self._context.set_code(code)
         self._context.set_details(message)
         return None
+
+    async def _serve(self) -> Any:
+        return await self._method.serve(self)
+
+    def _peer(self) -> str:
+        return str(self._context.peer())
+
+    async def _read(self) -> Any:
+        return await self._context.read()
+
+    async def _receive(self) -> Any:
+        await self._gate.backlog.room()
+        return await self._read()
+
+    async def _send(self, data: bytes) -> None:
+        await self._context.write(data)
 
     def _admit(self) -> Caller:
         """Asked again for each message, so that a stream does not outlive its token."""
@@ -155,7 +173,7 @@ class _Call:
         return request, arrival
 
     async def _only_request(self) -> tuple[Message, Arrival]:
-        if (parsed := self._parse(await _unless_stalled(self._context.read()))) is None:
+        if (parsed := self._parse(await unless_stalled(self._read()))) is None:
             raise InvalidInput("the call has no request")
         return parsed
 
@@ -175,7 +193,7 @@ class _Call:
 
     async def _write(self, response: Message) -> None:
         self._audit(response)
-        await self._context.write(response.SerializeToString())
+        await self._send(response.SerializeToString())
 
     async def unary_unary(self) -> bytes:
         request, arrival = await self._only_request()
@@ -184,7 +202,7 @@ class _Call:
 
     async def stream_unary(self) -> bytes:
         async def read() -> Message | None:
-            parsed = self._parse(await _unless_stalled(self._context.read()))
+            parsed = self._parse(await unless_stalled(self._read()))
             return parsed[0] if parsed else None
 
         with self._gate.stream():
@@ -198,7 +216,7 @@ class _Call:
             async with aclosing(act(request)) as responses:
                 async for response in responses:
                     self._authorise(request)
-                    await (self._write(response) if is_endless else _unless_stalled(self._write(response)))
+                    await (self._write(response) if is_endless else unless_stalled(self._write(response)))
 
         with self._gate.stream() as stopping:
             await (unless_stopping(send_all(), stopping) if is_endless else send_all())
@@ -207,12 +225,8 @@ class _Call:
     async def stream_stream(self) -> None:
         times: deque[float] = deque()
 
-        async def receive() -> Any:
-            await self._gate.backlog.room()
-            return await self._context.read()
-
         async def read() -> Message | None:
-            if (parsed := self._parse(await unless_stopping(receive(), stopping))) is None:
+            if (parsed := self._parse(await unless_stopping(self._receive(), stopping))) is None:
                 return None
             times.append(time.perf_counter())
             latest_arrival.set(parsed[1])
@@ -237,7 +251,7 @@ class _Requests(AsyncIterator[Message]):
         return request
 
 
-async def _unless_stalled(transfer: Awaitable[Any]) -> Any:
+async def unless_stalled(transfer: Awaitable[Any]) -> Any:
     try:
         async with asyncio.timeout(limits.STALL_SECONDS):
             return await transfer

@@ -19,17 +19,20 @@ class Security:
         key: Path | None = None,
         client_ca: Path | None = None,
         client_role: Role | None = None,
+        worker_ca: Path | None = None,
     ) -> None:
         if (cert is None) != (key is None):
             raise StartError("--tls-cert and --tls-key go together; if one file holds both, name it twice")
         if client_ca and not cert:
             raise StartError("--tls-client-ca needs --tls-cert and --tls-key")
+        if worker_ca and not cert:
+            raise StartError("--tls-worker-ca needs --tls-cert and --tls-key")
         if client_role and not client_ca:
             raise StartError("--tls-client-role needs --tls-client-ca")
         self._tokens_file = tokens_file
         # Never both: clients read the variable too, and a reader's token that is set there must not become an admin's.
         self.access = Access(tokens.from_file(tokens_file) if tokens_file else tokens.from_environment(), client_role)
-        self.tls = Tls(cert, key, client_ca) if cert and key else None
+        self.tls = Tls(cert, key, client_ca, worker_ca) if cert and key else None
         if client_ca and self.access.open:
             raise StartError("a client certificate gives no role by itself: add --tls-client-role ROLE, or tokens")
 

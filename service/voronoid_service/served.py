@@ -51,7 +51,7 @@ class Served:
         return self.turns.idle
 
     def end(self) -> None:
-        """It has been deleted."""
+        """It has been deleted, or has gone to another worker."""
         self.deleted = True
         self.keeper = None  # they refer to each other, which would keep the arrays until a full collection
         self.bell.ring()
@@ -59,7 +59,10 @@ class Served:
     def check_alive(self) -> None:
         if self.deleted:
             raise ModelNotFound(f"the model {quoted(self.name)} was deleted")
-        if (keeper := self.keeper) and (error := keeper.unreadable):
+        if (keeper := self.keeper) is None:
+            return
+        keeper.fence.check_held()
+        if error := keeper.unreadable:
             kind = StoreUnreachable if isinstance(error, StoreUnreachable) else StoreFailing
             raise kind(f"the model {quoted(self.name)} cannot be read back from the store: {error}")
 

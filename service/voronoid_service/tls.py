@@ -9,7 +9,8 @@ from voronoid_service.addresses import StartError
 
 
 class Tls:
-    def __init__(self, cert: Path, key: Path, client_ca: Path | None) -> None:
+    def __init__(self, cert: Path, key: Path, client_ca: Path | None, worker_ca: Path | None = None) -> None:
+        self._worker_ca = worker_ca
         self._cert, self._key, self._client_ca = cert, key, client_ca
         self.reload()
 
@@ -17,8 +18,16 @@ class Tls:
         """New connections use the files as they are now. If those are faulty, nothing changes."""
         chain, key = _read(self._cert, "--tls-cert"), _read(self._key, "--tls-key")
         authority = None if self._client_ca is None else _read(self._client_ca, "--tls-client-ca")
+        workers = None if self._worker_ca is None else _read(self._worker_ca, "--tls-worker-ca")
+        if self._worker_ca is not None:
+            _trust(ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT), self._worker_ca, "--tls-worker-ca")
         self._context = self._new_context()  # gRPC takes any bytes, so this is the check for both
         self._configuration = grpc.ssl_server_certificate_configuration([(key, chain)], authority)
+        self._as_caller = (workers, key, chain) if authority else (workers,)
+
+    def for_peers(self) -> grpc.ChannelCredentials:
+        """For calls to other workers. If they want a client's certificate, they are shown this server's own."""
+        return grpc.ssl_channel_credentials(*self._as_caller)
 
     def for_grpc(self) -> grpc.ServerCredentials:
         return grpc.dynamic_ssl_server_credentials(

@@ -24,6 +24,7 @@ class RoleName(StrEnum):
 
 
 def serve(
+    context: typer.Context,
     listen: Annotated[
         str, typer.Option(metavar="HOST:PORT", help="Address for gRPC. Port 0 takes a free one.")
     ] = "127.0.0.1:50051",
@@ -63,6 +64,19 @@ def serve(
     tls_client_role: Annotated[
         RoleName | None, typer.Option(help="The role of such a caller if it sends no token. By default, none.")
     ] = None,
+    worker: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Be a worker of the cluster that shares --store.")
+    ] = None,
+    advertise: Annotated[
+        str | None, typer.Option(metavar="HOST", help="Where others reach this worker, if not where it listens.")
+    ] = None,
+    lease: Annotated[float, typer.Option(min=1, help="Seconds after which a silent worker loses its models.")] = 10,
+    tls_worker_ca: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="The authorities of other workers' certificates.")
+    ] = None,
+    tls_worker_name: Annotated[
+        str | None, typer.Option(metavar="NAME", help="The name in their certificates, if not their hosts.")
+    ] = None,
 ) -> None:
     """Serve models over gRPC, and their metrics over HTTP. Every change is stored before it is acknowledged.
 
@@ -73,6 +87,7 @@ def serve(
     from voronoid_service import logs, server
     from voronoid_service.access import Role
     from voronoid_service.addresses import Address, StartError, parse_address
+    from voronoid_service.cluster.worker import WorkerOptions
     from voronoid_service.limits import MIB, Limits
     from voronoid_service.memory import capacity
     from voronoid_service.security import Security
@@ -85,20 +100,27 @@ def serve(
     places = {"--no-store": no_store, "--data-dir": data_dir, "--store": store is not None}
     if len(given := [flag for flag, value in places.items() if value]) > 1:
         fail(f"{' and '.join(given)} contradict each other")
-    logs.log_to(sys.stderr)
     client_role = Role[tls_client_role] if tls_client_role else None
     memory = max_memory * MIB if max_memory else capacity() * 7 // 10
-    try:
-        options = server.Options(
+
+    def options() -> server.Options:
+        return server.Options(
             listen=parse_address(listen),
             http=parse_address(http),
             store=store if no_store or store is not None else _data_folder(data_dir),
             retention=Retention(snapshot_every, snapshots_kept),
             limits=Limits(max_streams, max_models, max_queued * MIB if max_queued else memory // 8, memory),
             grace=grace,
-            security=Security(tokens, tls_cert, tls_key, tls_client_ca, client_role),
+            security=Security(tokens, tls_cert, tls_key, tls_client_ca, client_role, tls_worker_ca),
+            worker=WorkerOptions(worker, advertise, lease, tls_worker_name) if worker else None,
         )
-        server.serve(options, announce)
+
+    if context.obj:  # `voronoid cluster` takes the same flags, and runs the server itself
+        context.obj(options)
+        return
+    logs.log_to(sys.stderr)
+    try:
+        server.serve(options(), announce)
     except (StartError, InvalidInput) as error:
         fail(error)
 

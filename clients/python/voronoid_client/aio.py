@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import grpc
 
 from voronoid_client.connection import Connection, Source
+from voronoid_proto.channels import keep_status
 
 T = TypeVar("T")
 
@@ -29,27 +30,12 @@ class _Condition(contextlib.nullcontext[None]):
         self._changed.set()
 
 
-class _KeepsStatus:
-    """When a write meets the end of its call, grpc.aio replaces the call's status with INTERNAL. This stops that.
-
-    The status is what tells a refusal from a break: https://github.com/grpc/grpc/issues/36066.
-    """
-
-    def __init__(self, call: Any) -> None:
-        self._call = call
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._call, name)
-
-    def set_internal_error(self, _: str) -> None:
-        pass
-
-
 class _Replies:
     """A task of its own reads, so a reader that is cancelled loses nothing, and the call goes on."""
 
-    def __init__(self, connection: Connection, call: Any) -> None:
+    def __init__(self, connection: Connection, call: Any, address: str) -> None:
         self._connection = connection
+        self._address = address
         self._call = call
         self._responses = aiter(call)  # `call.read` would drop the responses that came before an error
         self._reading: asyncio.Future[Any] | None = None
@@ -63,7 +49,7 @@ class _Replies:
         try:
             return reading.result()
         except grpc.RpcError as error:
-            raise self._connection.error_for(error) from None
+            raise self._connection.error_for(error, self._address) from None
         except asyncio.CancelledError:
             raise self._connection.cut_off() from None
 
@@ -81,38 +67,37 @@ class AsyncConnection(Connection):
         self._loop: Any = None
         self._tasks: set[asyncio.Task[None]] = set()  # the loop itself keeps none alive
 
-    def _start(self, kind: type, payload: Any, deadline: float | None) -> Any:
+    def _start(self, address: str, kind: type, payload: Any, deadline: float | None) -> Any:
         if self._loop is None and not self.closed:
             self._loop = asyncio.get_running_loop()
-            self._connect()
         if self._loop is not asyncio.get_running_loop() and not self.closed:
             raise RuntimeError("an AsyncClient works only on the event loop that first used it")
-        call = super()._start(kind, payload, deadline)
+        call = super()._start(address, kind, payload, deadline)
         if not isinstance(payload, kind):
-            call._cython_call = _KeepsStatus(call._cython_call)
+            keep_status(call)
         return call
 
-    async def _call(self, kind: type, payload: Any, deadline: float | None) -> Any:
+    async def _call(self, address: str, kind: type, payload: Any, deadline: float | None) -> tuple[Any, Any]:
         try:
-            return await self._start(kind, payload, deadline)
+            call = self._start(address, kind, payload, deadline)
+            return await call, list(await call.trailing_metadata())
         except grpc.RpcError as error:
-            raise self.error_for(error) from None
+            raise self.error_for(error, address) from None
         except asyncio.CancelledError:
             if self.closed and (task := asyncio.current_task()) and not task.cancelling():  # only the call was
                 raise self.cut_off() from None
             raise
 
-    def _replies(self, call: Any) -> _Replies:
-        return _Replies(self, call)
+    def _replies(self, call: Any, address: str) -> _Replies:
+        return _Replies(self, call, address)
 
     async def _iterator(self, requests: Source[Any]) -> AsyncIterator[Any]:
         while (request := await requests()) is not None:
             yield request
 
     async def close(self) -> None:
-        self.closed = True
-        if self._channel is not None:
-            await self._channel.close()
+        for channel in self._channels_to_close():
+            await channel.close()
 
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)

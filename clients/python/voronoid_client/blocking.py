@@ -52,15 +52,16 @@ class _Future(queue.SimpleQueue[Any]):
 
 
 class _Replies:
-    def __init__(self, connection: Connection, call: Any) -> None:
+    def __init__(self, connection: Connection, call: Any, address: str) -> None:
         self._connection = connection
+        self._address = address
         self._call = call
 
     async def read(self) -> Any:
         try:
             return next(self._call, None)
         except grpc.RpcError as error:
-            raise self._connection.error_for(error) from None
+            raise self._connection.error_for(error, self._address) from None
 
     def cancel(self) -> None:
         self._call.cancel()
@@ -71,31 +72,32 @@ class BlockingConnection(Connection):
 
     def __init__(self, *args: Any) -> None:
         super().__init__(*args)
-        self._connect()
+        self._connect(self.address)
 
-    def _start(self, kind: type, payload: Any, deadline: float | None) -> Any:
+    def _start(self, address: str, kind: type, payload: Any, deadline: float | None) -> Any:
         try:
-            return super()._start(kind, payload, deadline)
+            return super()._start(address, kind, payload, deadline)
         except grpc.RpcError as error:
-            raise self.error_for(error) from None
+            raise self.error_for(error, address) from None
         except ValueError:
             if self.closed:  # by another thread, just now
                 raise self.cut_off() from None
             raise
 
-    async def _call(self, kind: type, payload: Any, deadline: float | None) -> Any:
-        return self._start(kind, payload, deadline)
+    async def _call(self, address: str, kind: type, payload: Any, deadline: float | None) -> tuple[Any, Any]:
+        response, call = self._start(address, kind, payload, deadline)
+        return response, call.trailing_metadata()
 
-    def _replies(self, call: Any) -> _Replies:
-        return _Replies(self, call)
+    def _replies(self, call: Any, address: str) -> _Replies:
+        return _Replies(self, call, address)
 
     def _iterator(self, requests: Source[Any]) -> Iterator[Any]:
         while (request := finish(requests())) is not None:
             yield request
 
     async def close(self) -> None:
-        self.closed = True
-        self._channel.close()
+        for channel in self._channels_to_close():
+            channel.close()
 
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251

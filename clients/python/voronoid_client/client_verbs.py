@@ -87,7 +87,7 @@ class ClientVerbs(Generic[Handle]):
             for start in range(0, len(data), CHUNK_BYTES):
                 yield pb.UploadModelRequest(chunk=data[start : start + CHUNK_BYTES])
 
-        return self._described(await self._connection.send_all(pb.UploadModelRequest, requests()))
+        return self._described(await self._connection.send_all(pb.UploadModelRequest, requests(), header.name))
 
     def _described(self, response: Any) -> Handle:
         model = response.model

@@ -85,7 +85,7 @@ class Exchange:
                     self._retries.owe_nothing()
                 self._replies = self._broken_by = None
             self._replies = self._replies or self._connection.converse(
-                outbox.kind, outbox.messages(), self._retries.deadline
+                self._retries.model, outbox.kind, outbox.messages(), self._retries.deadline
             )
             if self._writer is None:
                 self._writer = Writer.take(self._connection.address)

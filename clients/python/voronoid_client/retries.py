@@ -21,7 +21,7 @@ class Retries:
         self.connection = connection
         self.deadline = deadline
         self.patience = patience
-        self._model = model
+        self.model = model
         self.answered()
 
     def answered(self) -> None:
@@ -59,7 +59,7 @@ class Retries:
                 return
             # The call itself could hang on a server that does not answer, so a short one goes first.
             with contextlib.suppress(Unavailable, DeadlineExceeded, LimitReached):
-                probe = GetModelRequest(name=self._model)
+                probe = GetModelRequest(name=self.model)
                 await self.connection.call(probe, min(end, time.monotonic() + _LONGEST_PROBE))
                 return
         if end == self.deadline:

@@ -22,6 +22,10 @@ _LARGEST_PAGE = 1000
 _MOST_LABELS_A_PART = 2048  # keeps even the longest labels within a default client's message limit
 
 
+def page_size(request: pb.ListModelsRequest) -> int:
+    return min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE)
+
+
 def _describe(served: Served) -> pb.ModelInfo:
     return reports.info_message(served.model.info(), served.name, served.revision)
 
@@ -68,7 +72,7 @@ class ModelServicer:
         return pb.GetModelResponse(model=_describe(self._registry.get(request.name)))
 
     async def ListModels(self, request: pb.ListModelsRequest) -> pb.ListModelsResponse:
-        size, after = min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE), request.page_token
+        size, after = page_size(request), request.page_token
         may_use = current_caller.get().may_use
         rest = [served for served in self._registry.all() if served.name > after and may_use(served.name)]
         token = rest[size - 1].name if len(rest) > size else ""

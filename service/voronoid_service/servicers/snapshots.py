@@ -20,10 +20,12 @@ class SnapshotServicer:
         self._registry = registry
 
     async def CreateSnapshot(self, request: pb.CreateSnapshotRequest) -> pb.CreateSnapshotResponse:
-        served, store = self._registry.get(request.model), self._registry.store
+        served = self._registry.get(request.model)
         check_name(request.name, "a snapshot's name")
         await served.stored(served.check_writable, brief=True)
-        state = await store.write(lambda transaction: snapshots.take_named(transaction, served.name, request.name))
+        state = await self._registry.write(
+            served.name, lambda work: snapshots.take_named(work, served.name, request.name)
+        )
         return pb.CreateSnapshotResponse(snapshot=_describe(state))
 
     async def ListSnapshots(self, request: pb.ListSnapshotsRequest) -> pb.ListSnapshotsResponse:
@@ -31,8 +33,9 @@ class SnapshotServicer:
         return pb.ListSnapshotsResponse(snapshots=map(_describe, states))
 
     async def DeleteSnapshot(self, request: pb.DeleteSnapshotRequest) -> pb.DeleteSnapshotResponse:
-        await self._registry.store.write(
-            lambda transaction: tables.delete(transaction, [snapshots.find(transaction, request.model, request.name)])
+        await self._registry.write(
+            request.model,
+            lambda transaction: tables.delete(transaction, [snapshots.find(transaction, request.model, request.name)]),
         )
         return pb.DeleteSnapshotResponse()
 

@@ -14,6 +14,7 @@ from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 from voronoid import InvalidInput
 from voronoid_proto.errors import ModelDamaged, StoreFailing, Unavailable
 from voronoid_service.store import tables
+from voronoid_service.store.fence import Moved
 from voronoid_service.store.tables import ConnectionLost, Database, DatabaseError, Transaction
 
 log = logging.getLogger(__name__)
@@ -22,6 +23,7 @@ T = TypeVar("T")
 RETRY_SECONDS = 1.0
 _LARGEST_GROUP = 64 * 2**20
 _LEAST_PROBE, _LARGEST_PROBE = 2**20, 16 * 2**20
+_REFUSALS = (InvalidInput, Moved)
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 
 
@@ -64,7 +66,7 @@ class Committer:
             raise _failing(failure, self._unreachable)
 
     def submit(self, act: Callable[[Transaction], T], size: int | None) -> Future[T]:
-        """`act` may be run again after a failure. It may raise `InvalidInput`, but only before it writes."""
+        """`act` may be run again after a failure. It may raise `InvalidInput` or `Moved`, but only before it writes."""
         outcome: Future[T] = Future()
         outcome.set_running_or_notify_cancel()
         self._tasks.put(_Task(act, size, outcome))
@@ -120,7 +122,7 @@ class Committer:
             self._seconds.observe(time.perf_counter() - began)
             self._bytes.inc(sum(sizes))
         for task, result in zip(group, results, strict=True):
-            (task.outcome.set_exception if isinstance(result, InvalidInput) else task.outcome.set_result)(result)
+            (task.outcome.set_exception if isinstance(result, _REFUSALS) else task.outcome.set_result)(result)
 
     def _explain(self, error: Exception, size: int | None) -> Exception:
         if not isinstance(error, DatabaseError):
@@ -160,7 +162,7 @@ class Committer:
 def _attempt(task: _Task, transaction: Transaction) -> Any:
     try:
         return task.act(transaction)
-    except InvalidInput as refusal:
+    except _REFUSALS as refusal:
         return refusal
 
 

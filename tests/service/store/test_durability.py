@@ -32,7 +32,6 @@ from voronoid_proto.v1.monitoring_pb2 import WatchRequest
 from voronoid_proto.v1.monitoring_pb2_grpc import MonitoringServiceStub
 from voronoid_proto.v1.vectors_pb2_grpc import VectorServiceStub
 
-pytestmark = pytest.mark.usefixtures("either_database")
 X, WHICH = clusters(3000)
 
 # Each is done to a served model and to one in process.
@@ -52,7 +51,7 @@ CHANGES = {
 
 
 @pytest.fixture
-def after_a_crash(server, data_folder, tmp_path):
+def after_a_crash(either_database, server, data_folder, tmp_path):
     numbers = itertools.count()
     return lambda: loaded(crash_image(server, data_folder, tmp_path / str(next(numbers))))
 

@@ -81,7 +81,7 @@ def test_after_a_commit_in_doubt_what_is_served_is_what_was_stored(store, tmp_pa
         await in_doubt(registry.delete("m"))
         await until(lambda: registry.count == 0)
 
-    play(tmp_path, scenario, disk=disk)
+    play(tmp_path, scenario, disk=disk, retention=snapshots.Retention(kept=0))
 
 
 def test_only_a_connection_that_is_lost_during_the_commit_leaves_doubt(store):
