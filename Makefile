@@ -6,7 +6,7 @@ PROTOC = PATH="$(CURDIR)/$(BIN):$$PATH" python -m grpc_tools.protoc -Iproto $(PR
 	--python_out=$(1) --grpc_python_out=$(1) --mypy_out=quiet:$(1) --mypy_grpc_out=quiet:$(1) \
 	&& $(BIN)/python -m grpc_tools.protoc -Iproto proto/voronoid_proto/inference.proto -o$(1)/voronoid_proto/inference.binpb
 
-.PHONY: demo test test-node test-cluster test-crash lint format stubs check-stubs bench soak constraints
+.PHONY: demo test test-node test-cluster test-crash lint format stubs check-stubs bench bench-cluster soak constraints
 
 demo: .venv/installed
 	$(BIN)/voronoid demo
@@ -18,7 +18,7 @@ test: .venv/installed
 test-node: .venv/installed
 	cd clients/node && npm ci --no-audit --no-fund && npm test
 
-# This one starts Ray, cut off from the network. It needs Linux, root and iproute2.
+# This one starts Ray, cut off from the network. It needs Linux, root, iproute2 and PostgreSQL.
 test-cluster: .venv/installed
 	tests/cluster/loopback-only $(BIN)/pytest tests/cluster
 
@@ -53,6 +53,10 @@ bench: .venv/installed .venv-peers/installed .venv-mlserver/installed
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(PARTS) \
 		--peers .venv-peers --mlserver .venv-mlserver $(if $(DATA),--data $(DATA)) \
 		$(if $(SHAPES),--shapes $(SHAPES)) $(if $(CHART),--chart $(CHART)) $(if $(AVX2),--avx2)
+
+# It needs what test-cluster needs. For a tenth of the batches and models: make bench-cluster SIZE=0.1
+bench-cluster: .venv/installed
+	tests/cluster/loopback-only $(BIN)/python -m benchmarks.cluster $(if $(SIZE),--size $(SIZE))
 
 # 100 million vectors to 1,000 models. For a twentieth of both: make soak SIZE=0.05
 soak: .venv/installed

@@ -2,10 +2,12 @@
 
 import os
 import uuid
+from contextlib import nullcontext
 
 import grpc
 import pytest
 
+from tests import running_worker
 from tests.postgres import MISSING, running_postgres
 from voronoid_cli.local_server import local_server
 from voronoid_client import Client
@@ -31,8 +33,14 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def _shared_server():
-    with local_server() as server:
+    elsewhere = running_worker.ADDRESSES
+    with nullcontext(running_worker.RunningWorker(*elsewhere)) if elsewhere else local_server() as server:
         yield server
+
+
+def pytest_collection_modifyitems(items):
+    if running_worker.ADDRESSES:
+        items[:] = [item for item in items if "_shared_server" in item.fixturenames]
 
 
 @pytest.fixture

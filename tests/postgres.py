@@ -60,6 +60,7 @@ def query(store, statement, *values):
 
 @contextmanager
 def running_postgres():
+    assert not MISSING, MISSING
     with tempfile.TemporaryDirectory(prefix="voronoid-postgres-") as folder:
         server = Postgres(Path(folder))
         try:

@@ -70,7 +70,7 @@ def _workers(address: str, name: str, **options: Any) -> "Iterator[Workers]":
 
 
 def _show(workers: "Workers") -> None:
-    typer.echo("worker\tgrpc\thttp\tnode\tpid\tstate")
+    typer.echo("name\tgrpc\thttp\tnode\tpid\tstate")
     for each in workers.statuses():
         typer.echo(f"{each.name}\t{each.grpc}\t{each.http}\t{each.node[:8]}\t{each.pid or ''}\t{each.state}")
 

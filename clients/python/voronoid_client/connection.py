@@ -164,14 +164,13 @@ class Connection(ABC):
         if owner is None:
             return
         if owner != informant and owner not in routes.reached:
-            if routes.is_shunned(owner):
+            if not routes.may_try(owner):
                 return
             trial: Any = ()
             with suppress(ServiceError, InvalidInput):
                 deadline = time.monotonic() + _LONGEST_TRIAL
                 _, trial = await self._call(owner, GetModelRequest, GetModelRequest(name=model), deadline)
             if dict(trial or ()).get(channels.OWNER) != owner:
-                routes.fail(owner)
                 return
         routes.learn(model, owner, trailers.get(channels.WORKERS, "").split())
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import secrets
+import socket
 import sys
 import threading
 from collections.abc import Callable, Iterator
@@ -17,7 +18,7 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from voronoid import InvalidInput
 from voronoid.errors import quoted
 from voronoid_service import logs, server
-from voronoid_service.addresses import StartError
+from voronoid_service.addresses import StartError, parse_address
 
 log = logging.getLogger(__name__)
 
@@ -123,6 +124,7 @@ class Workers:
                     max_restarts=-1,
                     max_concurrency=4,
                     num_cpus=1,
+                    runtime_env={"env_vars": {"RAY_worker_niceness": "0"}},  # or any other process could starve it
                     resources=needs,
                     scheduling_strategy=NodeAffinitySchedulingStrategy(node, soft=True),
                 ).remote(name, configure)
@@ -157,6 +159,8 @@ def _answers(asked: dict[str, Any], seconds: float) -> dict[str, Any]:
 def joined(address: str, namespace: str, **options: Any) -> Iterator[Workers]:
     """The address `local` starts a Ray cluster of one node, which ends with the block."""
     try:
+        if address not in ("auto", "local"):  # Ray would go on trying for minutes
+            socket.create_connection(parse_address(address), _ANSWER_SECONDS).close()
         ray.init(address, namespace=namespace, logging_level=logging.ERROR, log_to_driver=False, **options)
     except (OSError, ValueError, RuntimeError, RayError) as error:
         raise StartError(f"cannot reach Ray at {address}: {error}") from None
