@@ -19,8 +19,9 @@ test-node: .venv/installed
 	cd clients/node && npm ci --no-audit --no-fund && npm test
 
 # This one starts Ray, cut off from the network. It needs Linux, root, iproute2 and PostgreSQL.
+# Ray forks to add a node, which gRPC's fork handlers may not survive while streams are open.
 test-cluster: .venv/installed
-	tests/cluster/loopback-only $(BIN)/pytest tests/cluster
+	GRPC_ENABLE_FORK_SUPPORT=0 tests/cluster/loopback-only $(BIN)/pytest tests/cluster
 
 test-crash: .venv/installed
 	VORONOID_TEST_KILLS=200 $(BIN)/pytest -s tests/clients/test_crash.py

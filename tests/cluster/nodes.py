@@ -36,7 +36,7 @@ class Nodes:
         return next(node for node in self.ray.list_all_nodes() if node.node_id.startswith(worker.node))
 
     def run(self, *arguments):
-        return subprocess.run([*COMMAND, *arguments, "--ray", self.ray.address], capture_output=True, text=True)
+        return subprocess.run([*COMMAND, *arguments, "--ray-address", self.ray.address], capture_output=True, text=True)
 
     def command(self, *arguments):
         done = self.run(*arguments)

@@ -171,7 +171,7 @@ def test_faults_are_named_and_a_stop_leaves_no_lease(postgres, nodes, workers):
 
 def test_a_wrong_address_of_ray_is_named():
     address = f"127.0.0.1:{free_port()}"
-    done = subprocess.run([*COMMAND, "list", "--ray", address], capture_output=True, text=True)
+    done = subprocess.run([*COMMAND, "list", "--ray-address", address], capture_output=True, text=True)
     assert (done.returncode, f"cannot reach Ray at {address}" in done.stderr) == (1, True)
 
 

@@ -26,7 +26,9 @@ _WITH_SERVE_FLAGS = {"allow_extra_args": True, "ignore_unknown_options": True}
 _START_SECONDS = 600  # the first start on a machine compiles the kernels
 _STOP_SECONDS = 120
 
-Ray = Annotated[str, typer.Option(metavar="HOST:PORT", help="Ray's head. By default, that of this machine's node.")]
+Ray = Annotated[
+    str, typer.Option("--ray-address", metavar="HOST:PORT", help="Ray's head. By default, that of this machine's node.")
+]
 Name = Annotated[str, typer.Option(help="Tells these workers from others on the same Ray cluster: their namespace.")]
 Store = Annotated[str, typer.Option(metavar="URL", help="The PostgreSQL database that the workers share.")]
 
