@@ -12,10 +12,13 @@ ADDRESSES = os.environ.get("VORONOID_TEST_WORKER", "").split()
 
 
 class RunningWorker:
-    samples = LocalServer.samples
-
     def __init__(self, grpc, http):
         self.address, self.metrics_url = grpc, f"http://{http}/metrics"
+
+    def samples(self, name, **labels):
+        """A stream that is passed on is open at two workers, and is still one stream."""
+        samples = LocalServer.samples(self, name, **labels)
+        return [max(samples, key=lambda sample: sample.value)] if name == "voronoid_open_streams" else samples
 
     def metrics_text(self):
         """Those of all workers, found as Prometheus finds them."""

@@ -11,7 +11,7 @@ import pytest
 
 from tests.cluster.nodes import COMMAND, rows, three_nodes
 from tests.postgres import PASSWORD, free_port, query, running_postgres
-from tests.service.cluster.support import SETTINGS, names_for, owners, paused, under_load, wait_for_workers
+from tests.service.cluster.support import SETTINGS, names_for, owner_of, owners, paused, under_load, wait_for_workers
 from tests.service.support import PATIENCE, ROOT, clusters, learn_request, message_of, open_call, state_of, wait_until
 from voronoid_client import Client
 from voronoid_proto.v1.vectors_pb2_grpc import VectorServiceStub
@@ -61,7 +61,9 @@ def off_the_head(nodes, workers):
 
 @pytest.mark.timeout(1800)
 def test_the_services_own_tests_pass_unchanged(nodes, workers):
-    environment = os.environ | {"VORONOID_TEST_WORKER": f"{workers[0].grpc} {workers[0].http}"}
+    names = [worker.name for worker in workers]
+    entry = next(worker for worker in workers if worker.name != owner_of("m", names))  # the name that most tests use
+    environment = os.environ | {"VORONOID_TEST_WORKER": f"{entry.grpc} {entry.http}"}
     chosen = [*OVER_THE_WIRE, *(f"--deselect={test}" for test in ABOUT_ONE_PROCESS)]
     done = subprocess.run([sys.executable, "-m", "pytest", "-q", *chosen], cwd=ROOT, env=environment)
     assert done.returncode == 0

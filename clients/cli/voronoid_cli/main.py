@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from voronoid_cli.commands import classify, classify_many, convert, evaluate, inspect, plot, train
 from voronoid_cli import cluster, serving
+from voronoid_cli.commands import classify, classify_many, convert, evaluate, inspect, plot, train
 from voronoid_cli.exits import fail
 from voronoid_cli.flags import as_command
 from voronoid_cli.served import candidates, feedback, models, monitoring, neurons, send, snapshots

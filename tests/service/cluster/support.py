@@ -28,11 +28,14 @@ def shares(store):
     return Counter(owners(store).values())
 
 
+def owner_of(model, workers):
+    return preferred(model, [Worker(0, name, "", "", "", False) for name in workers]).name
+
+
 def names_for(worker, workers, count=1):
     """Names of models that this worker will own."""
-    among = [Worker(0, name, "", "", "", False) for name in workers]
     names = (f"m{number}" for number in itertools.count())
-    return list(itertools.islice((name for name in names if preferred(name, among).name == worker), count))
+    return list(itertools.islice((name for name in names if owner_of(name, workers) == worker), count))
 
 
 def wait_for_workers(store, count):
