@@ -15,7 +15,7 @@ def test_the_first_example_learns_flags_and_promotes(server, capsys):
 
 def test_every_link_between_pages_leads_somewhere():
     pages = [*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]
-    links = [page.parent / link for page in pages for link in re.findall(r"\]\(([^)#]+)", page.read_text())]
+    links = [page.parent / link for page in pages for link in re.findall(r"\]\((?!https:)([^)#]+)", page.read_text())]
     assert links
     assert [link for link in links if not link.exists()] == []
 
