@@ -126,6 +126,7 @@ class Postgres:
             others = "a server that is not part of the cluster" if self._shared else "another server, or a cluster,"
             raise DatabaseError(f"{others} is using it") from None
         if self._shared:
+            work.execute("UPDATE holder SET number = 0 WHERE number != 0")  # a lone server that was cut off stays out
             self._number = 0
         elif self._number is None:
             work.execute("DELETE FROM leases; DELETE FROM workers")

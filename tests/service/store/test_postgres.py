@@ -115,7 +115,8 @@ def test_a_stream_goes_on_over_crashes_of_the_database(postgres, store):
         assert PASSWORD not in server.log()
 
 
-def test_a_second_server_is_refused_and_one_that_was_replaced_never_writes_again(store, tmp_path):
+@pytest.mark.parametrize("by_a_cluster", [False, True])
+def test_a_second_server_is_refused_and_one_that_was_replaced_never_writes_again(store, tmp_path, by_a_cluster):
     disk = Disk()
 
     async def scenario(registry):
@@ -124,7 +125,7 @@ def test_a_second_server_is_refused_and_one_that_was_replaced_never_writes_again
             with pytest.raises(InvalidInput, match="is using it"):
                 places.connect(store, shared=shared)
         drop(store, disk.database)
-        places.connect(store).close()
+        places.connect(store, shared=by_a_cluster).close()
         with pytest.raises(StoreFailing, match="another server has used it"):
             await VectorServicer(registry).Learn(numbered(X, 1))
 
