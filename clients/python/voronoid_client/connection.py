@@ -161,7 +161,8 @@ class Connection(ABC):
     async def _note_owner(self, model: str, informant: str, trailers: dict[str, str]) -> None:
         """A new address is tried first: from behind a load balancer or a firewall, it may be out of reach."""
         routes, owner = self._routes, trailers.get(channels.OWNER)
-        if owner is None:
+        # The user trusted the way to the given address with a readable token. It may be a tunnel, and the others not.
+        if owner is None or (self._metadata and self._tls is None):
             return
         if owner != informant and owner not in routes.reached:
             if not routes.may_try(owner):

@@ -5,6 +5,7 @@ import sys
 from contextlib import contextmanager
 
 import grpc
+import psutil
 import pytest
 
 from tests.postgres import query
@@ -14,7 +15,7 @@ from tests.service.store.harness import run
 from tests.service.support import clusters, file_of, learn_request, message_of, open_call, refused, wait_until
 from tests.service.test_tls import client_of, context_of, flags, issue
 from voronoid import Model
-from voronoid_client import PermissionDenied
+from voronoid_client import Client, PermissionDenied
 from voronoid_proto import channels
 from voronoid_proto.v1 import models_pb2 as pb
 from voronoid_proto.v1.models_pb2_grpc import ModelServiceStub
@@ -22,6 +23,7 @@ from voronoid_proto.v1.monitoring_pb2 import WatchRequest
 from voronoid_proto.v1.monitoring_pb2_grpc import MonitoringServiceStub
 from voronoid_proto.v1.vectors_pb2_grpc import VectorServiceStub
 from voronoid_service import logs
+from voronoid_service.addresses import parse_address
 
 X, _ = clusters(20)
 NEAR, FAR = names_for("a", "ab", 3), names_for("b", "ab", 3)
@@ -128,6 +130,16 @@ def test_a_client_that_cannot_reach_the_owner_is_still_served(postgres, files):
     ):
         model = client.create("m", "kohonen", **SETTINGS)  # the certificate is not for localhost
         assert len(model.classify(X).winner) == len(X)
+
+
+def test_without_tls_a_token_goes_only_to_the_address_that_was_given(postgres, files):
+    store = postgres.new_store()
+    with plain_workers(store, "ab", "--tokens", str(files / "tokens.toml"), "--lease", "60") as workers:
+        wait_for_workers(store, 2)
+        with Client(workers["a"].address, token=token_of("admin")) as client:
+            assert len(client.create(FAR[0], "kohonen", **SETTINGS).learn(X).winner) == len(X)
+            reached = {each.raddr.port for each in psutil.Process().net_connections() if each.raddr}
+        assert [parse_address(workers[name].address).port in reached for name in "ab"] == [True, False]
 
 
 def test_roles_and_limits_to_models_hold_across_workers(workers, files, channel):
