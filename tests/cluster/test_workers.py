@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import grpc
+import psutil
 import pytest
 
 from tests.cluster.nodes import COMMAND, rows, three_nodes
@@ -186,6 +187,10 @@ def test_a_local_cluster_serves_until_it_is_interrupted(postgres):
             workers = rows([local.stdout.readline() for _ in range(3)])
             with Client(workers[0].grpc) as client:
                 client.create("m", "kohonen", **SETTINGS).learn(X)
+            family = [parent := psutil.Process(local.pid), *parent.children(recursive=True)]
+            sockets = [each for process in family for each in process.net_connections() if each.status == "LISTEN"]
+            assert {each.laddr.ip.removeprefix("::ffff:") for each in sockets} == {"127.0.0.1"}
+            assert psutil.Process(int(workers[0].pid)).environ()["HOME"] == os.environ["HOME"]
         finally:
             local.terminate()
         assert local.wait(2 * PATIENCE) == 0

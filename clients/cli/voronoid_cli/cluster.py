@@ -1,14 +1,13 @@
 """The commands that run workers on Ray."""
 
-import os
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -57,18 +56,39 @@ def _configure(store: str, context: typer.Context) -> "Configure":
 
 
 @contextmanager
-def _workers(address: str, name: str, **options: Any) -> "Iterator[Workers]":
+def _with_ray() -> Iterator[None]:
     if find_spec("ray") is None:
         fail("a cluster needs the ray extra; run: pip install 'voronoid[ray,postgres]'")
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     from voronoid_service.addresses import StartError
-    from voronoid_service.cluster.ray_workers import joined
 
     try:
-        with joined(address, name, **options) as workers:
-            yield workers
+        yield
     except StartError as error:
         fail(error)
+
+
+@contextmanager
+def _workers(address: str, name: str) -> "Iterator[Workers]":
+    with _with_ray():
+        from voronoid_service.cluster.ray_workers import joined
+
+        with joined(address, name) as workers:
+            yield workers
+
+
+@contextmanager
+def _local_workers(cpus: int) -> "Iterator[Workers]":
+    with _with_ray(), ExitStack() as stack:
+        from ray.exceptions import RayError
+
+        from voronoid_cli.local_ray import local_ray
+        from voronoid_service.cluster.ray_workers import Workers
+
+        try:
+            stack.enter_context(local_ray(namespace="voronoid", num_cpus=cpus))
+        except (OSError, ValueError, RuntimeError, RayError) as error:
+            fail(f"cannot start Ray: {error}")
+        yield Workers()
 
 
 def _show(workers: "Workers") -> None:
@@ -130,8 +150,7 @@ def local(
     Other flags are those of `voronoid serve`.
     """
     configure = _configure(store, context)
-    os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system, the node's address is then 127.0.0.1
-    with _workers("local", "voronoid", num_cpus=workers, include_dashboard=False) as started:
+    with _local_workers(workers) as started:
         signal.signal(signal.SIGTERM, signal.default_int_handler)
         with suppress(KeyboardInterrupt):
             started.start(configure, workers, None, _START_SECONDS)

@@ -20,6 +20,7 @@ from voronoid import InvalidInput, Model
 from voronoid_cli.exits import NO_ANSWER, fail
 from voronoid_cli.files.parquet_answers import answer_file
 from voronoid_cli.flags import ColumnFlags
+from voronoid_cli.local_ray import local_ray
 from voronoid_cli.terminal import say, visible
 
 _CONNECT_SECONDS = 10
@@ -28,18 +29,22 @@ _CONNECT_SECONDS = 10
 @contextmanager
 def connected(address: str | None) -> Iterator[None]:
     """To the cluster at `address`, or else to one that lasts as long as the block."""
-    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")  # or Ray logs an error about how Ray Data starts actors
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
-        if address:
-            _check_address(address)
-        dashboard = None if address else False
-        ray.init(address or "local", include_dashboard=dashboard, log_to_driver=False, logging_level=logging.ERROR)
-        signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler exits with another code
-        yield
+        with _joined(address) if address else local_ray():
+            signal.signal(signal.SIGTERM, on_sigterm)  # Ray's own handler exits with another code
+            yield
     except (RayError, ConnectionError) as error:
         fail(f"Ray failed: {str(error).strip().splitlines()[-1]}")
+
+
+@contextmanager
+def _joined(address: str) -> Iterator[None]:
+    _check_address(address)
+    try:
+        ray.init(address, log_to_driver=False, logging_level=logging.ERROR)
+        yield
     finally:
         ray.shutdown()
 

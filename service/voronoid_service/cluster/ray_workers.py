@@ -156,12 +156,12 @@ def _answers(asked: dict[str, Any], seconds: float) -> dict[str, Any]:
 
 
 @contextmanager
-def joined(address: str, namespace: str, **options: Any) -> Iterator[Workers]:
-    """The address `local` starts a Ray cluster of one node, which ends with the block."""
+def joined(address: str, namespace: str) -> Iterator[Workers]:
+    """This never starts Ray. The address `auto` is that of this machine's cluster."""
     try:
-        if address not in ("auto", "local"):  # Ray would go on trying for minutes
+        if address != "auto":  # Ray would go on trying for minutes
             socket.create_connection(parse_address(address), _ANSWER_SECONDS).close()
-        ray.init(address, namespace=namespace, logging_level=logging.ERROR, log_to_driver=False, **options)
+        ray.init(address, namespace=namespace, logging_level=logging.ERROR, log_to_driver=False)
     except (OSError, ValueError, RuntimeError, RayError) as error:
         raise StartError(f"cannot reach Ray at {address}: {error}") from None
     try:
