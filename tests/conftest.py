@@ -1,6 +1,7 @@
 """One real server for the whole run. Tests that stop a server, or need other flags, start their own."""
 
 import os
+import signal
 import uuid
 from contextlib import nullcontext
 
@@ -15,6 +16,8 @@ from voronoid_client import Client
 collect_ignore = ["cluster"]  # it starts Ray, so it runs only when named: see `make test-cluster`
 pytest.register_assert_rewrite("tests.service.support")
 os.environ.pop("VORONOID_TOKEN", None)  # the user's own would reach every client and server that a test starts
+# A run in the background ignores Ctrl-C, and so would its children. `preexec_fn` is no cure: gRPC may die in a fork.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

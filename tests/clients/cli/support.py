@@ -3,7 +3,6 @@
 import csv
 import io
 import shlex
-import signal
 import socket
 import subprocess
 import sys
@@ -32,13 +31,9 @@ def run(command, status=0, stdin=None):
 @contextmanager
 def started(command, **streams):
     """As a real process, with unbuffered pipes."""
-
-    def listen():  # tests that run in the background inherit a deaf ear
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE) | streams
     arguments = [sys.executable, "-m", "voronoid_cli", *shlex.split(command)]
-    with subprocess.Popen(arguments, bufsize=0, preexec_fn=listen, **streams) as process:
+    with subprocess.Popen(arguments, bufsize=0, **streams) as process:
         try:
             yield process
         finally:
