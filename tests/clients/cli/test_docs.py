@@ -132,6 +132,7 @@ def test_the_pages_name_every_command_and_shared_flag_and_no_other_than_exist():
     shared = vars(ColumnFlags()) | vars(FormatFlags()) | vars(ServerFlags())
     assert {"--" + name.replace("_", "-") for name in shared} <= named
     assert named <= real | {"--help"}
-    assert {name for name in commands if f"voronoid {name}" not in text} <= {"backup", "restore", "demo"}
+    elsewhere = "".join((ROOT / "docs" / name).read_text() for name in ("storage.md", "cluster.md", "page.md"))
+    assert not {name for name in commands if f"voronoid {name}" not in text + elsewhere}
     variables = {flag.envvar for flag in commands["send"].params if flag.envvar}
     assert set(re.findall(r"VORONOID_\w+", text)) == variables | {"VORONOID_TOKEN"}

@@ -27,6 +27,8 @@ ON_FILES_OR_SERVING = {
     "train",
     "classify",
     "classify-many",
+    "cluster",
+    "migrate",
     "evaluate",
     "inspect",
     "convert",
@@ -257,7 +259,7 @@ def test_every_command_reaches_the_server_by_the_same_flags():
     for name, command in every_command().items():
         taken = {flag.name for flag in command.params}
         assert "token" not in taken
-        assert name in ON_FILES_OR_SERVING or taken >= set(vars(ServerFlags())), name
+        assert name.split()[0] in ON_FILES_OR_SERVING or taken >= set(vars(ServerFlags())), name
 
 
 def test_tokens_and_tls_come_from_flags_or_the_environment(tmp_path, monkeypatch):
