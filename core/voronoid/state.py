@@ -8,6 +8,7 @@ from voronoid.events import new_journal
 from voronoid.kernels import adaptive, deferral, grid, layer, upkeep
 from voronoid.kernels.arrays import Doubles, Records, aligned_zeros, one_record
 from voronoid.kernels.codebook import MAX_BLOCK, NONE, new_codebook, new_metric
+from voronoid.kernels.cpu import LANES
 from voronoid.kernels.loop import COUNTS, State
 from voronoid.kernels.missing import Gaps
 from voronoid.kernels.mixer import new_mixer
@@ -96,7 +97,7 @@ def _new_config(settings: Settings) -> Records:
 
 
 def _new_layer(settings: Settings, metric: Doubles, counts: Records) -> layer.Layer:
-    neurons, steps = np.zeros(settings.max_neurons, layer.NEURON), settings.max_neurons + 3
+    neurons, steps = np.zeros(settings.max_neurons, layer.NEURON), settings.max_neurons + LANES
     neurons["label"] = NONE
     return layer.Layer(
         book=new_codebook(settings.max_neurons, settings.dim, metric, settings.cosine, _DEPTHS.get(settings.rule, 2)),
@@ -124,7 +125,7 @@ def _new_grid(settings: Settings) -> grid.Grid:
         tabled_radius=-1,
     )
     status = one_record(grid.STATUS, heat=1, unarranged=settings.kind == "som" and settings.start != "weights")
-    return grid.Grid(np.zeros(rows), np.zeros(2 * columns + 1), shape, status)
+    return grid.new_grid(shape, status)
 
 
 def _new_adaptive(settings: Settings, width: int) -> adaptive.Adaptive:

@@ -29,7 +29,7 @@ def as_minisom(weights, grid, **settings):
 
 @pytest.mark.parametrize("more", [{}, {"update_every": 7}, {"metric": "cosine"}], ids=str)
 @pytest.mark.parametrize("neighbourhood", ["gaussian", "bubble"])
-@pytest.mark.parametrize("grid", [(6, 9), (2, 1), (4, 2)], ids=str)
+@pytest.mark.parametrize("grid", [(6, 9), (2, 1), (4, 2), (2, 22)], ids=str)
 @pytest.mark.parametrize("shape", SHAPES, ids=str)
 def test_learning_equals_a_one_at_a_time_loop(shape, grid, neighbourhood, more):
     rng = np.random.default_rng(0)

@@ -9,6 +9,7 @@ from voronoid.kernels.jit import inline
 from voronoid.kernels.rounding import UNDERFLOW
 from voronoid.kernels.simd import (
     Vector,
+    add_fours,
     add_neighbours,
     load,
     minimum,
@@ -64,7 +65,7 @@ def add_square(point: Vector, values: Vector, stretch: Vector, sums: Vector) -> 
 
 @inline
 def _four_slots(book: Codebook, first: int, second: int, third: int, fourth: int) -> Vector:
-    """Four partial sums for each."""
+    """Every four lanes hold a partial sum for each."""
     a = b = c = d = splat(np.float32(0))
     for j in starts(book.vectors.shape[1]):
         point, stretch = load(book.lookup.point, (POINT, j)), load(book.lookup.point, (STRETCH, j))
@@ -78,7 +79,7 @@ def _four_slots(book: Codebook, first: int, second: int, third: int, fourth: int
 @inline
 def _eight_slots(book: Codebook, slot: int) -> Vector:
     low = _four_slots(book, slot, slot + 1, slot + 2, slot + 3)
-    return add_neighbours(low, _four_slots(book, slot + 4, slot + 5, slot + 6, slot + 7))
+    return add_fours(low, _four_slots(book, slot + 4, slot + 5, slot + 6, slot + 7))
 
 
 @inline
@@ -86,7 +87,7 @@ def sweep(book: Codebook, points: Doubles, row: int) -> None:
     """Fill all the row's bounds. No slot below the span may be empty."""
     status, bounds, allowance = book.status[0], book.lookup.bounds, take_point(book, points, row)
     for slot in starts(status.span):
-        sums = add_neighbours(_eight_slots(book, slot), _eight_slots(book, slot + 8))
+        sums = add_fours(_eight_slots(book, slot), _eight_slots(book, slot + 8))
         store(bounds, (row, slot), lowered(sums, allowance))
     for slot in range(status.span, status.indexed):
         bounds[row, slot] = EMPTY
@@ -98,5 +99,5 @@ def bound_listed(book: Codebook, count: int, points: Doubles, row: int) -> None:
     listed, allowance = book.lookup.listed, take_point(book, points, row)
     for at in range(0, count, 4):
         sums = _four_slots(book, listed[at], listed[at + 1], listed[at + 2], listed[at + 3])
-        sums = add_neighbours(sums, sums)
-        store(book.lookup.listed_bounds, at, lowered(add_neighbours(sums, sums), allowance))
+        sums = add_fours(sums, sums)
+        store(book.lookup.listed_bounds, at, lowered(add_fours(sums, sums), allowance))

@@ -5,7 +5,7 @@ index, or a tuple of indices, of the first component. Nothing is bounds-checked.
 """
 
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from llvmlite import ir
@@ -74,7 +74,7 @@ def emit_call(builder: Any, name: str, result: Any, args: list[Any]) -> Any:
     return builder.call(cgutils.get_or_insert_function(builder.module, function_type, name), args)
 
 
-def emit_pick(builder: Any, vector: Any, lanes: range, more: Any = None) -> Any:
+def emit_pick(builder: Any, vector: Any, lanes: Iterable[int], more: Any = None) -> Any:
     """Some lanes of a vector, or of it and `more` laid end to end."""
     return builder.shuffle_vector(vector, vector if more is None else more, _lanes(lanes))
 
@@ -187,6 +187,17 @@ def load_first(_: Any, array: Any, at: Any, count: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, at: Any) -> Any:
+    """Start fetching a cache line. It may lie outside the array."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        operands = [emit_address(context, builder, signature.args, args), _I32(0), _I32(2), _I32(1)]
+        emit_call(builder, "llvm.prefetch.p0", ir.VoidType(), operands)
+
+    return types.none(array, at), emit
+
+
+@intrinsic
 def store(_: Any, array: Any, at: Any, vector: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         builder.store(args[2], _vector_address(context, builder, signature.args, args), align=4)
@@ -290,14 +301,18 @@ def exchange(_: Any, vector: Any, apart: Any) -> Any:
     return vector(vector, apart), lambda _, builder, __, args: builder.shuffle_vector(args[0], args[0], lanes)
 
 
-@intrinsic
-def add_neighbours(_: Any, a: Any, b: Any) -> Any:
-    """a0 + a1, a2 + a3 and so on, and then the same of b."""
+def _pairwise_sum(firsts: list[int], apart: int) -> Any:
+    """Adds to each of `firsts`, in two vectors laid end to end, the lane that is `apart` further on."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.fadd(*(emit_pick(builder, args[0], range(first, 2 * LANES, 2), args[1]) for first in (0, 1)))
+        return builder.fadd(*(emit_pick(builder, args[0], [at + on for at in firsts], args[1]) for on in (0, apart)))
 
-    return _FLOATS(_FLOATS, _FLOATS), emit
+    return intrinsic(lambda _, a, b: (_FLOATS(_FLOATS, _FLOATS), emit))
+
+
+# a0 + a1, a2 + a3, b0 + b1, b2 + b3: within each four lanes, which is the cheapest shuffle; and between such fours.
+add_neighbours = _pairwise_sum([four + at for four in range(0, LANES, 4) for at in (0, 2, LANES, LANES + 2)], 1)
+add_fours = _pairwise_sum([four + at for four in range(0, 2 * LANES, 8) for at in range(4)], 4)
 
 
 def _reduction(combine: Callable[[Any, Any, Any], Any]) -> Any:
