@@ -13,7 +13,7 @@ import numpy as np
 
 from voronoid.kernels.arrays import Doubles, Record
 from voronoid.kernels.codebook import BYTE_ZERO, MAX_BLOCK, NONE, Codebook, Index
-from voronoid.kernels.cpu import LANES, PANEL
+from voronoid.kernels.cpu import PANEL, RUN_WORDS
 from voronoid.kernels.jit import inline, inner
 from voronoid.kernels.products import multiply, multiply_bytes
 from voronoid.kernels.rounding import STEPS, UNDERFLOW, frame, round_to_bytes, round_to_pairs
@@ -51,9 +51,11 @@ def _index_bytes(book: Codebook, slot: int, squared_length: float) -> None:
     index.scales[slot], index.lengths[slot] = np.float32(-2) * step, np.sqrt(squared_length + np.float32(UNDERFLOW))
     for word in range(words):
         index.panels[panel, word, lane] = index.quads[_SPARE, word]
-    for first in starts(words):
-        opening = cancelling_sum(splat(np.int32(_FOUR_ZEROS)), load(index.quads, (_SPARE, first)))
-        index.panels[panel, words + first // LANES, lane] = opening
+    for first in range(0, words, RUN_WORDS):
+        opening = 0
+        for word in starts(min(RUN_WORDS, words - first)):
+            opening += cancelling_sum(splat(np.int32(_FOUR_ZEROS)), load(index.quads, (_SPARE, first + word)))
+        index.panels[panel, words + first // RUN_WORDS, lane] = opening
 
 
 @inline

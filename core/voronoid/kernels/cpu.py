@@ -39,3 +39,6 @@ def choose_target(triple: str, features: str) -> Target:
 _triple, _, _features = cpu_target.target_context.codegen().magic_tuple()
 TARGET = choose_target(_triple, _features)
 TILE_ROWS, PANEL = TARGET.rows, TARGET.panel
+
+RUN_WORDS = LANES if TARGET.sums_bytes_in_int16 else 4096
+"""How many words of four bytes a running sum can take. With VNNI, that is a vector of any length."""

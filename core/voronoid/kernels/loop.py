@@ -16,7 +16,7 @@ from voronoid.kernels.layer import ADAPTIVE, MAP, Layer
 from voronoid.kernels.missing import complete
 from voronoid.kernels.neighbours import find_neighbours
 from voronoid.kernels.novelty import Calibration, note_distance, rank_distances
-from voronoid.kernels.points import Batch, load_points
+from voronoid.kernels.points import Batch, fetch_ahead, load_points
 from voronoid.kernels.rules import Rules, teach
 from voronoid.kernels.scaler import Scaler, refresh, track
 from voronoid.kernels.scorecard import EVER, OUTCOMES, record
@@ -190,6 +190,7 @@ def run(
         prepare_index(book, state.points)
         for row in range(rows):
             ticket, label = tickets[min(at - start, len(tickets) - 1)], batch.labels[at]
+            fetch_ahead(batch, at + rows)
             if answered:
                 best = Nearest(out.slot[at], out.distance[at], NONE, np.inf)
             else:

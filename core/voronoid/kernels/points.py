@@ -19,6 +19,7 @@ from voronoid.kernels.simd import (
     load_first,
     maximum,
     or_else,
+    prefetch,
     splat,
     starts,
     store,
@@ -90,3 +91,10 @@ def load_points(points: Doubles, batch: Batch, start: int, rows: int) -> None:
     for row in range(rows):
         for j in starts(points.shape[1]):
             store(points, (row, j), widen(read_floats(batch.x, start + row, j)) * batch.factors[start + row])
+
+
+@inline
+def fetch_ahead(batch: Batch, row: int) -> None:
+    """A wide batch does not fit the cache, and a block would otherwise begin by waiting for its rows."""
+    for j in starts(batch.x.shape[1]):
+        prefetch(batch.x, (row, j))

@@ -1,9 +1,8 @@
 """The dot products of a block of integer rows with panels of neurons."""
 
 from voronoid.kernels.arrays import Ints
-from voronoid.kernels.cpu import LANES, PANEL, TILE_ROWS
+from voronoid.kernels.cpu import PANEL, RUN_WORDS, TILE_ROWS
 from voronoid.kernels.jit import inline, inner
-from voronoid.kernels.simd import starts
 from voronoid.kernels.tile import add_byte_products, add_byte_tile, add_products, empty_tile, repeated_tile, store_tile
 
 REACH = 1e15
@@ -34,7 +33,7 @@ def multiply(pairs: Ints, panels: Ints, products: Ints, panel_count: int, first_
 def multiply_bytes(
     quads: Ints, panels: Ints, products: Ints, words: int, panel_count: int, first_row: int, rows: int
 ) -> None:
-    """`multiply` for `words` of four bytes. They go in runs of LANES, since the sums may be as short as int16.
+    """`multiply` for `words` of four bytes. They go in runs, since the sums may be as short as int16.
 
     After its words, a panel has the sums that each run starts from, which cancel the rows' BYTE_ZERO.
     """
@@ -44,8 +43,8 @@ def multiply_bytes(
                 store_tile(empty_tile(1), products, (row, panel * PANEL))
             else:
                 store_tile(empty_tile(TILE_ROWS), products, (row, panel * PANEL))
-            for first in starts(words):
-                opening, last = (panel, words + first // LANES, 0), min(first + LANES, words)
+            for first in range(0, words, RUN_WORDS):
+                opening, last = (panel, words + first // RUN_WORDS, 0), min(first + RUN_WORDS, words)
                 if rows == 1:
                     line = repeated_tile(1, panels, opening)
                     for word in range(first, last):

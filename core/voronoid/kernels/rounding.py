@@ -3,7 +3,7 @@
 import numpy as np
 
 from voronoid.kernels.codebook import BYTE_ZERO, Index
-from voronoid.kernels.cpu import LANES
+from voronoid.kernels.cpu import LANES, TARGET
 from voronoid.kernels.jit import inline, inner
 from voronoid.kernels.products import REACH, ROUNDER
 from voronoid.kernels.simd import (
@@ -29,11 +29,12 @@ STEPS = 32_700
 
 UNDERFLOW = 1e-24  # more than all that can be lost to underflow
 
-# The products of two neighbouring bytes go into one int16: 2 * 255 * 64 < 2^15. So do 16 such pairs in a run, whose
-# sum is below 2^15 by Cauchy-Schwarz, even if rounding adds sqrt(32) / 2 to the length of both sides.
+# Without VNNI, the products of two neighbouring bytes go into one int16: 2 * 255 * 64 < 2^15. So do 16 such pairs in a
+# run, whose sum is below 2^15 by Cauchy-Schwarz, even if rounding adds sqrt(32) / 2 to the length of both sides.
+_SHORT_SUMS = TARGET.sums_bytes_in_int16
 _RUN = 4 * LANES
 _MOST_OF_POINT, _LONGEST_OF_POINT = 127.0, 229.0
-_MOST_OF_VECTOR, _LONGEST_OF_VECTOR = 64.0, 138.0
+_MOST_OF_VECTOR, _LONGEST_OF_VECTOR = 64.0 if _SHORT_SUMS else 127.0, 138.0
 
 
 @inline
@@ -64,9 +65,10 @@ def _byte_step(index: Index, row: int, most: float, longest: float) -> float:
         for j in starts(min(_RUN, len(index.centre) - first)):
             values = load(index.framed, (row, first + j))
             peak, sums = maximum(peak, values * values), sums + values * values
-        sums += exchange(sums, 8)
-        sums += exchange(sums, 4)
-        run_peak = maximum(run_peak, sums + exchange(sums, 1))
+        if _SHORT_SUMS:
+            sums += exchange(sums, 8)
+            sums += exchange(sums, 4)
+            run_peak = maximum(run_peak, sums + exchange(sums, 1))
     return np.sqrt(largest(maximum(peak * (1 / most**2), run_peak * (1 / longest**2))) + np.float32(UNDERFLOW))
 
 
