@@ -11,7 +11,7 @@ from voronoid_client.writers import Writer
 from voronoid_proto.limits import CHUNK_BYTES
 from voronoid_proto.v1 import vectors_pb2 as pb
 
-_MOST_PARTS_A_MESSAGE = 8
+_MOST_PARTS_A_MESSAGE, _MOST_BYTES_A_MESSAGE = 12, 3 * CHUNK_BYTES
 
 
 class Outbox:
@@ -67,7 +67,7 @@ class Outbox:
 
     def _fits(self, size: int) -> bool:
         parts = len(self._next.batches)
-        return parts == 0 or (parts < _MOST_PARTS_A_MESSAGE and self._next_bytes + size <= CHUNK_BYTES)
+        return parts == 0 or (parts < _MOST_PARTS_A_MESSAGE and self._next_bytes + size <= _MOST_BYTES_A_MESSAGE)
 
     def messages(self) -> Source[Any]:
         """For a new call, beginning with all that earlier ones left unanswered. Those calls get no more."""

@@ -68,7 +68,7 @@ class RemoteModel:
     def stream(
         self, batches: Iterable[Any], *, learn: bool = False, observe: bool = True, in_flight: int = IN_FLIGHT
     ) -> AnswerStream:
-        """Yield the answers to each batch, in order. Up to `in_flight` messages, of up to eight batches, are under way.
+        """Yield the answers to each batch, in order. Up to `in_flight` messages of 1 to 12 batches are under way.
 
         A batch is `x`, `(x, labels)` or `(x, labels, ids)`. `batches` is read on another thread, so a slow source
         never delays an answer. After a break, what was not acknowledged is sent again, and learned once. Any error,
