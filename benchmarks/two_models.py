@@ -32,13 +32,13 @@ RULE = "subtractive"
 def gain(models: list, shape: Shape, teach: Callable[[object, list[Batch]], None]) -> tuple[str, str]:
     source = endless_batches(shape.dim)
     settle(dict.fromkeys(models, RULE), source)
-    batches = take(source, 4 * shape.batches_a_round)
+    batches = take(source, 8 * shape.batches_a_round)
     with ThreadPoolExecutor(2) as pool:
 
         def busy(count: int) -> Callable[[], object]:
             return lambda: list(pool.map(teach, models[:count], [batches] * count))
 
-        one, each_of_two = race({1: busy(1), 2: busy(2)}, len(batches) * BATCH_ROWS, rounds=5).values()
+        one, each_of_two = race({1: busy(1), 2: busy(2)}, len(batches) * BATCH_ROWS, rounds=9).values()
     return rate(one), times(2 * each_of_two / one)
 
 

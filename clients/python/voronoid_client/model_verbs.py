@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Hashable, Iterable
 from typing import Any, BinaryIO, TypeVar, cast
 
 from numpy.typing import ArrayLike
@@ -97,16 +97,20 @@ class ModelVerbs:
     async def classify(self, x: ArrayLike, *, ids: Any = None, observe: bool = True) -> Answers:
         return await self._take(x, None, ids, False, bool(observe))
 
-    async def _take(self, x: Any, labels: Any, ids: Any, learn: bool, observe: bool) -> Answers:
+    def _take(self, x: Any, labels: Any, ids: Any, learn: bool, observe: bool) -> Awaitable[Answers]:
+        """No coroutine, so that a waiting caller keeps few objects for the garbage collector to go over."""
         try:
             batch = None if is_frame(x) else Outgoing(self._settings, x, labels, ids)
         except InvalidInput:  # perhaps only by settings that are out of date
             batch = None
         if batch is None or batch.rows != 1:
-            return await self._check_and_send(learn, observe, x, labels, ids, batch)
+            return self._check_and_send(learn, observe, x, labels, ids, batch)
         lane = self.name, learn, observe, batch.dim, batch.has_ids
         if (outcome := self._batcher.join(lane, batch)) is not None:
-            return await self._batcher.wait(outcome)
+            return self._batcher.wait(outcome)
+        return self._send_alone(lane, learn, observe, batch)
+
+    async def _send_alone(self, lane: Hashable, learn: bool, observe: bool, batch: Outgoing) -> Answers:
         try:
             return await self._send(learn, observe, batch, self._retries(patient=learn))
         finally:

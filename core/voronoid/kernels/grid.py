@@ -147,9 +147,7 @@ def plan_neighbourhood(layer: Layer, grid: Grid, winner: int) -> int:
             last = right - 1
         (parity, place), column = _across(grid, 2 * first + shift), centre_column + first
         for at in starts(last + 1 - first):
-            store(
-                layer.plan.slots, steps + at, load(grid.wrapped, columns + column + at) + row * columns
-            )
+            store(layer.plan.slots, steps + at, load(grid.wrapped, columns + column + at) + row * columns)
             store(layer.plan.shares, steps + at, load(grid.across, (parity, place + at)) * grid.down[abs(down)])
         steps += max(last + 1 - first, 0)
     return _spare_placed(layer, steps, winner)
