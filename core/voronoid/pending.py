@@ -1,8 +1,11 @@
 """The rows that may yet get a label, or a correction, under the ids that the caller gave them."""
 
 import itertools
+import mmap
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from voronoid.kernels.arrays import Floats, Records
 from voronoid.kernels.ticket import TICKET
@@ -14,6 +17,11 @@ _IDS_PER_ROW = 2  # ids outlast their rows, so that an expired one can be told f
 _INDEXED_AT_ONCE = 10_000  # other threads get the GIL in between
 
 
+def _unused_zeros(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """They cost no time or memory until written, as most rings never are. `np.zeros` may clear up to 32 MiB first."""
+    return np.frombuffer(mmap.mmap(-1, count * dtype.itemsize + 1, access=mmap.ACCESS_COPY), dtype, count)
+
+
 class Pending:
     """A ring of the latest rows. Each has a serial number, counted from 0, and lies at that modulo `capacity`.
 
@@ -23,8 +31,8 @@ class Pending:
     def __init__(self, settings: Settings) -> None:
         self.capacity = min(settings.max_pending, settings.max_pending_bytes // (4 * settings.dim + TICKET.itemsize))
         self.id_capacity = _IDS_PER_ROW * self.capacity
-        self.vectors = np.zeros((self.capacity, settings.dim), np.float32)
-        self.tickets = np.zeros(self.capacity, TICKET)
+        self.vectors = _unused_zeros(self.capacity * settings.dim, np.dtype(np.float32)).reshape(-1, settings.dim)
+        self.tickets = _unused_zeros(self.capacity, TICKET)
         self.issued = np.zeros(1, np.int64)
         self.ids: list[str] = []
         self.stamp = 0
