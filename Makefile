@@ -1,4 +1,5 @@
-# Every target sets up what it needs. Only Python 3.11 or later and make are required.
+# Every target sets up what it needs. Only Python 3.14 or later and make are required.
+# Ray has no build for 3.15, so lint, test-cluster and bench-cluster need 3.14.
 PYTHON ?= python3
 BIN := .venv/bin
 PROTOS := $(wildcard proto/voronoid_proto/v1/*.proto)
@@ -14,7 +15,7 @@ demo: .venv/installed
 test: .venv/installed
 	$(BIN)/pytest
 
-# This one needs Node 20.3 or later, and openssl.
+# This one needs Node 26 or later, and openssl.
 test-node: .venv/installed
 	cd clients/node && npm ci --no-audit --no-fund && npm test
 
@@ -83,6 +84,7 @@ constraints:
 		&& .venv-peers/bin/python -c 'import _somoclu_wrap' && touch $@
 .venv-peers/installed: FASTEST := -O3 -march=native -ffast-math
 
+# MLServer runs on nothing newer than 3.12.
+MLSERVER_PYTHON ?= python3.12
 .venv-mlserver/installed: benchmarks/peers/mlserver-requirements.txt
-	$(PYTHON) -m venv .venv-mlserver
-	-.venv-mlserver/bin/pip install --quiet --requirement $< && touch $@
+	-$(MLSERVER_PYTHON) -m venv .venv-mlserver && .venv-mlserver/bin/pip install --quiet --requirement $< && touch $@

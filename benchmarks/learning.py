@@ -77,7 +77,7 @@ def kohonen(shapes: list[Shape]) -> list[Point]:
         cells = (f"{times(*ratios(rates, way))} ({times(*ratios(rates, way, 'unlabelled'))})" for way in ways)
         print_row(shape, data, f"{rate(rates['defaults'])} ({rate(rates['unlabelled'])})", *cells)
         for way in ways:
-            points += map(partial(Point, TARGETS[way[1]], shape, data), METRICS, ratios(rates, way))
+            points += map(partial(Point, TARGETS[way[1]], shape, data), METRICS, ratios(rates, way), strict=True)
     return points
 
 

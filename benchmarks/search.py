@@ -107,7 +107,7 @@ def one_core(shapes: list[Shape], faiss: Call | None) -> list[Point]:
         by_metric = [measure(shape, data, metric, faiss, calls, BATCH_ROWS, rounds=5) for metric in METRICS]
         shares = " / ".join(f"{100 * rates['own'] * shape.weights / peak():.0f}" for rates in by_metric)
         print_row(shape, data, *cells(by_metric), shares)
-        points += map(partial(Point, TARGET, shape, data), METRICS, map(lead, by_metric))
+        points += map(partial(Point, TARGET, shape, data), METRICS, map(lead, by_metric), strict=True)
     return points
 
 

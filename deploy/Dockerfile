@@ -1,12 +1,12 @@
 # From the project's root: docker build --file deploy/Dockerfile --tag voronoid .
-FROM python:3.11-slim-bookworm AS build
+FROM python:3.15-slim-trixie AS build
 WORKDIR /usr/src/voronoid
 COPY . .
 RUN python -m venv --without-pip /opt/voronoid \
     && python -m pip --python /opt/voronoid/bin/python install --no-cache-dir --constraint constraints.txt . \
     && install -m 644 deploy/credentials.py /opt/voronoid
 
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim-trixie
 COPY --from=build /opt/voronoid /opt/voronoid
 RUN useradd --uid 10001 --user-group --no-create-home voronoid
 # A new volume takes its owner from the folder that it is mounted on.

@@ -26,7 +26,7 @@ def report(watch: Watch, settings: Settings, label_table: NDArray[np.object_] | 
     details = {}
     if label_table is not None:
         # Without an alarm, what ordinary bursts explain is no news. With one, the largest changes are wanted anyway.
-        usual = watch.usual.variance[MAIN, :cells].sum() / max(watch.usual.mean[MAIN, :cells].sum(), 1)
+        usual = watch.usual.variance[MAIN, :cells].sum() / np.maximum(watch.usual.mean[MAIN, :cells].sum(), 1)
         burst = 1.0 if status["drifting"] else max(1.0, usual)
         counts = np.array([before[:cells], now[:cells]]) / burst
         details = {

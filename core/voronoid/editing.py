@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _IDLE_SHARE = 0.25  # of a map's units, among which a new neuron takes the place of the nearest
 
 
-def add(engine: "Engine", vector: Floats, label: Label | None, cause: int = USER) -> Promotion:
+def add(engine: Engine, vector: Floats, label: Label | None, cause: int = USER) -> Promotion:
     layer = engine.state.layer
     replaced = int(engine.insert(vector, [label], PLACED, cause, "label", _unit_to_replace(engine, vector))[0])
     engine.mark_covered_candidates()
@@ -36,7 +36,7 @@ def _spare(layer: Layer) -> NDArray[np.bool_]:
     return spare
 
 
-def _unit_to_replace(engine: "Engine", vector: Floats) -> int:
+def _unit_to_replace(engine: Engine, vector: Floats) -> int:
     """In a full map, an idle unit that is already like the vector, so that the map's order suffers least."""
     layer, settings = engine.state.layer, engine.settings
     if settings.kind != "som" or engine.neuron_count() < settings.max_neurons:
@@ -51,13 +51,13 @@ def _unit_to_replace(engine: "Engine", vector: Floats) -> int:
     return int(idle[(gaps**2 * layer.book.metric[: settings.dim]).sum(axis=1).argmin()])
 
 
-def promote(engine: "Engine", slot: int, label: Label | None) -> Promotion:
+def promote(engine: Engine, slot: int, label: Label | None) -> Promotion:
     promotion = add(engine, engine.centres(slot), label, PROMOTION)
     candidates.release(engine.state.groups, slot)
     return promotion
 
 
-def promote_ready(engine: "Engine") -> None:
+def promote_ready(engine: Engine) -> None:
     """With the label that most of their inputs had. No placed neuron gives way to them, nor a label's last."""
     groups, layer = engine.state.groups, engine.state.layer
     while len(ready := candidates.ready_slots(groups)):
@@ -67,20 +67,20 @@ def promote_ready(engine: "Engine") -> None:
     groups.status["news"] = False
 
 
-def _find(engine: "Engine", neuron_id: Any) -> int:
+def _find(engine: Engine, neuron_id: Any) -> int:
     book = engine.state.layer.book
     if is_whole(type(neuron_id)) and 0 <= neuron_id < 2**63 and len(slots := np.flatnonzero(book.ids == neuron_id)):
         return int(slots[0])
     raise InvalidInput(f"no neuron has id {quoted(neuron_id)}; it may have been removed or replaced")
 
 
-def relabel(engine: "Engine", neuron_id: Any, label: Label | None) -> None:
+def relabel(engine: Engine, neuron_id: Any, label: Label | None) -> None:
     slot, column = _find(engine, neuron_id), as_labels([label], 1, "label")
     assert column is not None
     edits.give_label(engine.state.layer, slot, int(engine.labels.encode(column, "label")[0]))
 
 
-def remove(engine: "Engine", neuron_id: Any) -> None:
+def remove(engine: Engine, neuron_id: Any) -> None:
     slot, state = _find(engine, neuron_id), engine.state
     if engine.settings.kind == "som":
         raise InvalidInput("a map's grid is fixed, so none of its neurons can be removed")

@@ -43,7 +43,7 @@ def take_feedback(engine: Engine, ids: list[str], column: LabelColumn) -> list[S
     return statuses
 
 
-def statuses_of_repeat(model: "Model", ids: list[str]) -> list[Status]:
+def statuses_of_repeat(model: Model, ids: list[str]) -> list[Status]:
     """For feedback that the model has taken before. This changes nothing."""
     with model._lock:
         places = model._engine.pending.find(ids)

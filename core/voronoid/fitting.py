@@ -56,7 +56,7 @@ def _own_config(engine: Engine, per_epoch: bool) -> Iterator[None]:
 
 
 class _Fitter:
-    def __init__(self, engine: Engine, batch: Batch, per_epoch: bool, bar: "tqdm[Any]") -> None:
+    def __init__(self, engine: Engine, batch: Batch, per_epoch: bool, bar: tqdm[Any]) -> None:
         self.epochs = 0
         self._engine, self._batch, self._per_epoch, self._bar = engine, batch, per_epoch, bar
         self._layer, self._config = engine.state.layer, engine.state.layer.config

@@ -44,7 +44,7 @@ class LabelColumn:
     def __len__(self) -> int:
         return len(self.codes)
 
-    def __getitem__(self, rows: slice) -> "LabelColumn":
+    def __getitem__(self, rows: slice) -> LabelColumn:
         return LabelColumn(self.table, self.codes[rows])
 
     @property
@@ -54,7 +54,7 @@ class LabelColumn:
     def decode(self) -> NDArray[np.object_]:
         return self.table.take(self.codes)
 
-    def compact(self) -> "LabelColumn":
+    def compact(self) -> LabelColumn:
         """The same column, without the labels that no row has."""
         if len(self.table) == 1:
             return self

@@ -42,7 +42,7 @@ class Ledger:
     digests: dict[str, list[int]] = field(default_factory=dict)  # of each array's pages
     stamp: int = -1  # of the pending rows
 
-    def for_another_model(self) -> "Ledger":
+    def for_another_model(self) -> Ledger:
         return Ledger(self.digests)
 
 

@@ -72,7 +72,7 @@ def hits(model: Drawable) -> Figure:
         return _ranking(names, neurons.hits, "Hits", "rows won", "neurons")
     figure, axes, unit_inches = _map_figure(settings, "Hits")
     units = _draw_units(axes, settings, np.where(neurons.hits, neurons.hits, np.nan), _COUNTS)
-    most = max(1, neurons.hits.max())
+    most = max(1, int(neurons.hits.max()))
     units.set_norm(shade := PowerNorm(0.5, 0, most))  # or a few busy units would wash out the rest
     _add_scale(axes, units, settings, "rows won", ticks=_round_ticks(5, integer=True))
     if (len(f"{most:,}") + 1) * _DIGIT_INCHES <= unit_inches:

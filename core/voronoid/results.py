@@ -132,7 +132,7 @@ class Evaluation:
         return matrix
 
     @staticmethod
-    def combine(parts: Sequence["Evaluation"]) -> "Evaluation":
+    def combine(parts: Sequence[Evaluation]) -> Evaluation:
         """The evaluation of all their rows together."""
         if len(parts) == 1:
             return parts[0]

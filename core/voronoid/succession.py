@@ -14,8 +14,8 @@ class Issued(NamedTuple):
     candidate_id: int = 1
     event: int = 1
 
-    def together_with(self, other: "Issued") -> "Issued":
-        return Issued(*map(max, self, other))
+    def together_with(self, other: Issued) -> Issued:
+        return Issued(*map(max, self, other, strict=True))
 
 
 def issued(model: Model) -> Issued:

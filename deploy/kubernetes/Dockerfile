@@ -1,5 +1,6 @@
 # From the project's root: docker build --file deploy/kubernetes/Dockerfile --tag voronoid-ray .
-FROM python:3.11-slim-bookworm
+# Ray has no build for Python 3.15.
+FROM python:3.14-slim-trixie
 # KubeRay's probes call wget, and ask Ray's agents, which come with ray[default].
 RUN apt-get update && apt-get install --yes --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
 RUN --mount=target=/usr/src/voronoid cd /usr/src/voronoid \

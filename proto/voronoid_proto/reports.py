@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from datetime import UTC
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from google.protobuf.unknown_fields import UnknownFieldSet
 
@@ -27,7 +27,6 @@ from voronoid.labels import Label
 from voronoid_proto.codec import put_vectors, read_vectors
 from voronoid_proto.v1 import common_pb2, models_pb2, monitoring_pb2, vectors_pb2
 
-T = TypeVar("T")
 Outcomes = dict[tuple[Label, Label | None], int]
 
 _KIND_CODES = {kind: getattr(monitoring_pb2, f"EVENT_KIND_{kind.name}") for kind in EventKind}
@@ -39,7 +38,7 @@ def _values(source: Any, kind: Any, /, **converted: Any) -> dict[str, Any]:
     return {field.name: getattr(source, field.name) for field in fields(kind)} | converted
 
 
-def _read(message: Any, kind: type[T], /, **converted: Any) -> T:
+def _read[T](message: Any, kind: type[T], /, **converted: Any) -> T:
     """The dataclass `kind` from its message. An optional field that is unset becomes None."""
     unset = {
         field.name for field in message.DESCRIPTOR.fields if field.has_presence and not message.HasField(field.name)

@@ -60,7 +60,7 @@ class Proof(NamedTuple):
     certificate: str | None  # the name in a client certificate that TLS has verified
 
     @classmethod
-    def of(cls, authorization: str | None, certificate: str | None) -> "Proof":
+    def of(cls, authorization: str | None, certificate: str | None) -> Proof:
         scheme, _, token = (authorization or "").partition(" ")
         return cls(fingerprint(token.strip()) if scheme.lower() == "bearer" else None, certificate)
 

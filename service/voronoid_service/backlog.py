@@ -21,7 +21,7 @@ class Backlog:
         self._shrunk = asyncio.Event()
         self._line = asyncio.Lock()
 
-    def admit(self, size: int) -> "Arrival":
+    def admit(self, size: int) -> Arrival:
         """A request that is alone gets in whatever its size, or it never could."""
         if self.bytes and self.bytes + size + _CALL_BYTES > self._limit + _RESERVE * (size <= _SMALL):
             raise LimitReached(

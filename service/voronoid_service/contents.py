@@ -49,7 +49,7 @@ class Contents:
         self.issued = self.issued.together_with(succession.issued(self.model))
         self.model, self.timeline = model, Timeline(start=model.info().latest_event)
 
-    def roll_back(self, earlier: "Contents") -> None:
+    def roll_back(self, earlier: Contents) -> None:
         """The writers' numbers stay, so that a retry cannot bring back what was undone."""
         self.issued = self.issued.together_with(succession.issued(self.model))
         succession.skip(earlier.model, self.issued)

@@ -3,12 +3,10 @@
 import asyncio
 from collections.abc import Awaitable, Coroutine, Iterator
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
 from voronoid_proto.errors import LimitReached, Unavailable
 from voronoid_service.backlog import Backlog
-
-T = TypeVar("T")
 
 
 class Gate:
@@ -45,7 +43,7 @@ class Gate:
         for signal in self._stop_signals:
             signal.set_result(None)
 
-    async def to_the_end(self, call: Coroutine[Any, Any, T]) -> T:
+    async def to_the_end[T](self, call: Coroutine[Any, Any, T]) -> T:
         """Go on with a call even if its caller leaves."""
         task = asyncio.create_task(call)
         self._detached.add(task)

@@ -105,7 +105,7 @@ class _Context:
             body = await self._request.read()
         except web.HTTPRequestEntityTooLarge:
             raise InvalidInput(f"the request is over the limit of {MAX_PLAIN_BYTES:,} bytes") from None
-        except (ConnectionError, web.RequestPayloadError):
+        except ConnectionError, web.RequestPayloadError:
             return grpc.aio.EOF
         try:
             return json_format.Parse(body.decode(), self._type()).SerializeToString()

@@ -51,7 +51,7 @@ class Commit:
 class Keeper:
     def __init__(
         self,
-        served: "Served",
+        served: Served,
         committer: Committer,
         fence: Fence,
         retention: Retention,

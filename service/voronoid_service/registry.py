@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from voronoid import InvalidInput, Model, footprint
 from voronoid.errors import quoted
@@ -26,7 +26,6 @@ from voronoid_service.store.tables import LIVE, State, Transaction
 from voronoid_service.timeline import Timeline
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 _THREADS = 256  # started as needed; a model uses one at a time, so a long batch does not hold up other models
 _JOIN_SECONDS = 0.5
@@ -68,7 +67,7 @@ class Registry:
     def has(self, name: str) -> bool:
         return name in self._models or name in self.damaged or name in self._changing
 
-    async def write(self, name: str, act: Callable[[Transaction], T]) -> T:
+    async def write[T](self, name: str, act: Callable[[Transaction], T]) -> T:
         """Change what is stored under a model's name."""
         return await self.store.write(self.fence_of(name).around(act))
 
@@ -172,16 +171,16 @@ class Registry:
         stored = await self.store.read(lambda transaction: tables.read(transaction, state.id))
         return await self.on_thread(lambda: Contents.assemble(*stored))
 
-    async def on_thread(self, work: Callable[[], T]) -> T:
+    async def on_thread[T](self, work: Callable[[], T]) -> T:
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
-    async def _alone(self, name: str, change: Callable[[], Coroutine[Any, Any, T]]) -> T:
+    async def _alone[T](self, name: str, change: Callable[[], Coroutine[Any, Any, T]]) -> T:
         """What decides whether a name exists runs one at a time, and to its end even if the caller leaves."""
         while name in self._changing:
             await asyncio.wait([self._changing[name]])
         return await asyncio.shield(self._start_alone(name, change()))
 
-    def _start_alone(self, name: str, change: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
+    def _start_alone[T](self, name: str, change: Coroutine[Any, Any, T]) -> asyncio.Task[T]:
         def finish(task: asyncio.Task[T]) -> None:
             del self._changing[name]
             if not task.cancelled() and isinstance(task.exception(), InDoubt):

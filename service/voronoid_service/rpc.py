@@ -14,7 +14,7 @@ import time
 from collections import deque
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import grpc
 from google.protobuf.descriptor import MethodDescriptor, ServiceDescriptor
@@ -33,12 +33,11 @@ from voronoid_service.roles import HEALTH_CHECKS, RULES
 
 log = logging.getLogger(__name__)
 Context = Any
-Act = TypeVar("Act", bound=Callable[..., Any])
 
 _AUDITED_NUMBERS = ("candidate_id", "neuron_id", "replaced_id", "revision")
 
 
-def endless(act: Act) -> Act:
+def endless[Act: Callable[..., Any]](act: Act) -> Act:
     vars(act)["endless"] = True
     return act
 
@@ -50,7 +49,7 @@ class Shared(NamedTuple):
     metrics: RequestMetrics
     access: Access
     refusals: Refusals
-    new_call: "Callable[[Method, Context, Proof], Call] | None" = None  # a cluster has its own kind
+    new_call: Callable[[Method, Context, Proof], Call] | None = None  # a cluster has its own kind
 
 
 def bind(service: ServiceDescriptor, servicer: object, shared: Shared) -> grpc.GenericRpcHandler:

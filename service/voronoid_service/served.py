@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Executor
-from typing import TypeVar
 
 from voronoid import Model
 from voronoid.errors import quoted
@@ -14,8 +13,6 @@ from voronoid_service.keeper import Commit, Keeper
 from voronoid_service.store.committer import StoreUnreachable
 from voronoid_service.timeline import Timeline
 from voronoid_service.turns import Turns
-
-T = TypeVar("T")
 
 
 class Served:
@@ -85,7 +82,7 @@ class Served:
         """In the model's turn: the commit that will store the model as it is now, unless that has been done."""
         return keeper.unstored() if (keeper := self.keeper) else None
 
-    def submit(self, job: Callable[[], T], *, brief: bool) -> asyncio.Future[T]:
+    def submit[T](self, job: Callable[[], T], *, brief: bool) -> asyncio.Future[T]:
         def run() -> T:
             try:
                 return job()
@@ -94,14 +91,14 @@ class Served:
 
         return self.turns.submit(run, brief=brief)
 
-    async def stored(self, job: Callable[[], T], *, brief: bool) -> T:
+    async def stored[T](self, job: Callable[[], T], *, brief: bool) -> T:
         """Return a job's result once the model is stored as the job left it."""
         result, commit = await self.submit(lambda: (job(), self.unstored()), brief=brief)
         if commit:
             await commit.wait()
         return result
 
-    async def change(
+    async def change[T](
         self, action: Callable[[Model], T], *, brief: bool = False, replaces_model: bool = False
     ) -> tuple[T, int]:
         """Return the action's result, and the revision after it."""
@@ -115,7 +112,7 @@ class Served:
 
         return await self.stored(job, brief=brief)
 
-    async def read(self, action: Callable[[Model], T], *, brief: bool = False) -> tuple[T, int]:
+    async def read[T](self, action: Callable[[Model], T], *, brief: bool = False) -> tuple[T, int]:
         """This too waits for the store, so that no report shows an id that a crash could give to something else.
 
         If the store fails, the action runs a second time.
@@ -127,7 +124,7 @@ class Served:
 
         try:
             return await self.stored(job, brief=brief)
-        except (StoreFailing, ModelDamaged):  # reads go on, from the model as it has been put back
+        except StoreFailing, ModelDamaged:  # reads go on, from the model as it has been put back
             return await self.submit(job, brief=brief)
 
     async def replace(self, swap: Callable[[Contents], None]) -> None:

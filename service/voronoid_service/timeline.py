@@ -27,8 +27,8 @@ class Timeline:
     """The model's latest event when it came here. Those up to it have no time."""
     history: str = field(default_factory=lambda: uuid.uuid4().hex)
     """Tells this model's sequence numbers from those of another under the same name."""
-    sequences: "array[int]" = field(default_factory=lambda: array("q"))
-    seconds: "array[float]" = field(default_factory=lambda: array("d"))  # since the Unix epoch
+    sequences: array[int] = field(default_factory=lambda: array("q"))
+    seconds: array[float] = field(default_factory=lambda: array("d"))  # since the Unix epoch
 
     def arrays(self) -> Arrays:
         return {

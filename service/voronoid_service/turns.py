@@ -5,9 +5,7 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 
 class Turns:
@@ -22,7 +20,7 @@ class Turns:
         """Once true, it stays so until the event loop submits a job."""
         return not self._busy
 
-    def submit(self, job: Callable[[], T], *, brief: bool = False) -> asyncio.Future[T]:
+    def submit[T](self, job: Callable[[], T], *, brief: bool = False) -> asyncio.Future[T]:
         """Queue a job. Cancelling it has an effect only until it starts, so none is ever left half done.
 
         A `brief` job is not worth the hop to a thread: if the model is idle, it runs here and now.

@@ -32,7 +32,7 @@ Name = Annotated[str, typer.Option(help="Tells these workers from others on the 
 Store = Annotated[str, typer.Option(metavar="URL", help="The PostgreSQL database that the workers share.")]
 
 
-def _parse(flags: list[str]) -> "Callable[[], Options]":
+def _parse(flags: list[str]) -> Callable[[], Options]:
     from voronoid_cli.main import app
 
     builders: list[Callable[[], Options]] = []
@@ -40,7 +40,7 @@ def _parse(flags: list[str]) -> "Callable[[], Options]":
     return builders[0]
 
 
-def _options(flags: list[str], name: str, node: str) -> "Options":
+def _options(flags: list[str], name: str, node: str) -> Options:
     from voronoid_service.addresses import Address
 
     free_port = str(Address(node, 0))
@@ -49,7 +49,7 @@ def _options(flags: list[str], name: str, node: str) -> "Options":
     return replace(options, worker=replace(options.worker, node=node))
 
 
-def _configure(store: str, context: typer.Context) -> "Configure":
+def _configure(store: str, context: typer.Context) -> Configure:
     flags = ["--store", store, *context.args]
     _parse(flags)  # a misspelt flag is refused here and now
     return partial(_options, flags)
@@ -68,7 +68,7 @@ def _with_ray() -> Iterator[None]:
 
 
 @contextmanager
-def _workers(address: str, name: str) -> "Iterator[Workers]":
+def _workers(address: str, name: str) -> Iterator[Workers]:
     with _with_ray():
         from voronoid_service.cluster.ray_workers import joined
 
@@ -77,7 +77,7 @@ def _workers(address: str, name: str) -> "Iterator[Workers]":
 
 
 @contextmanager
-def _local_workers(cpus: int) -> "Iterator[Workers]":
+def _local_workers(cpus: int) -> Iterator[Workers]:
     with _with_ray(), ExitStack() as stack:
         from ray.exceptions import RayError
 
@@ -91,13 +91,13 @@ def _local_workers(cpus: int) -> "Iterator[Workers]":
         yield Workers()
 
 
-def _show(workers: "Workers") -> None:
+def _show(workers: Workers) -> None:
     typer.echo("name\tgrpc\thttp\tnode\tpid\tstate")
     for each in workers.statuses():
         typer.echo(f"{each.name}\t{each.grpc}\t{each.http}\t{each.node[:8]}\t{each.pid or ''}\t{each.state}")
 
 
-def _stop_all(workers: "Workers") -> None:
+def _stop_all(workers: Workers) -> None:
     workers.stop(*workers.names(), seconds=_STOP_SECONDS)
 
 

@@ -93,7 +93,7 @@ class Rounds:
             self._follow_script(self._model)
             self._send(self._model, BATCH_ROWS)
             self._batch = (self._batch + 1) % (CALM_BATCHES + FAULTS_A_ROUND * BATCHES_A_FAULT)
-        except (ModelNotFound, ModelExists):  # a person deleted it, or another demo made it first
+        except ModelNotFound, ModelExists:  # a person deleted it, or another demo made it first
             self._model, self._batch = None, 0
 
     def _open(self) -> RemoteModel:

@@ -5,13 +5,12 @@ import sys
 from collections.abc import Callable
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import typer
 
 from voronoid_cli.exits import fail
 
-T = TypeVar("T")
 DataDir = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where models are stored. By default, in the user's data folder.")
 ]
@@ -155,7 +154,7 @@ def _data_folder(given: Path | None) -> Path:
     return given or default_folder()
 
 
-def _copy(copy: Callable[[Path, T], tuple[list[str], list[str]]], source: Path, target: T) -> None:
+def _copy[T](copy: Callable[[Path, T], tuple[list[str], list[str]]], source: Path, target: T) -> None:
     from voronoid import InvalidInput
 
     try:

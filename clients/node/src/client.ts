@@ -77,4 +77,8 @@ export class Client {
   close(): void {
     this.#channel.close();
   }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
 }

@@ -23,12 +23,8 @@ after(() => server.stop());
 const files = { ca: readFileSync(theirs.cert), cert: readFileSync(ours.cert, "utf8"), key: readFileSync(ours.key) };
 
 async function use(options: ClientOptions, address = server.address) {
-  const client = new Client(address, options);
-  try {
-    return await collect((await create(client)).stream([{ x: [1, 2] }]));
-  } finally {
-    client.close();
-  }
+  using client = new Client(address, options);
+  return await collect((await create(client)).stream([{ x: [1, 2] }]));
 }
 
 test("calls and streams carry the token, over mutual TLS", async () => {

@@ -10,6 +10,15 @@ after(async () => {
   await server.stop();
 });
 
+test("a client closes at the end of the block that uses it", async () => {
+  let model;
+  {
+    using brief = new Client(server.address);
+    model = await create(brief);
+  }
+  await assert.rejects(model.info(), /shut down/);
+});
+
 test("the answers are those of a plain search, in whatever form the vectors go", async () => {
   const [weights, x] = [cloud(20, 5), cloud(101, 5, 0, 2)];
   const model = await create(client, { weights, weightLabels: weights.map((_, id) => `n${id}`) }, "kohonen");

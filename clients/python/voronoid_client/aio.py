@@ -4,14 +4,12 @@ import asyncio
 import contextlib
 import math
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from typing import Any, TypeVar
+from typing import Any
 
 import grpc
 
 from voronoid_client.connection import Connection, Source
 from voronoid_proto.channels import keep_status
-
-T = TypeVar("T")
 
 
 class _Condition(contextlib.nullcontext[None]):
@@ -102,7 +100,7 @@ class AsyncConnection(Connection):
     async def sleep(self, seconds: float) -> None:
         await asyncio.sleep(seconds)
 
-    async def use_disk(self, work: Callable[[], T]) -> T:
+    async def use_disk[T](self, work: Callable[[], T]) -> T:
         return await asyncio.to_thread(work)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> Callable[[], object]:

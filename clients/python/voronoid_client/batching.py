@@ -111,7 +111,7 @@ def _rows_of(answers: Answers) -> Iterator[Answers]:
     label, repeated = answers.coded_label, itertools.repeat(answers.repeated)
     arrays = answers.winner, answers.runner_up, answers.activation, answers.novelty, answers.novel, answers.confidence
     labels = map(LabelColumn, itertools.repeat(label.table), label.codes[:, None])
-    return map(Answers, *(array[:, None] for array in arrays), labels, repeated)
+    return map(Answers, *(array[:, None] for array in arrays), labels, repeated, strict=False)
 
 
 def _settle(callers: list[_Caller], outcomes: Iterator[Answers | Exception]) -> None:

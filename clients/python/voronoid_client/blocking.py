@@ -5,17 +5,14 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Coroutine, Iterator
-from typing import Any, Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate
 
 import grpc
 
 from voronoid_client.connection import Connection, Source
 
-T = TypeVar("T")
-P = ParamSpec("P")
 
-
-def finish(work: Coroutine[Any, Any, T]) -> T:
+def finish[T](work: Coroutine[Any, Any, T]) -> T:
     try:
         work.send(None)
     except StopIteration as end:
@@ -24,7 +21,7 @@ def finish(work: Coroutine[Any, Any, T]) -> T:
     raise AssertionError("a coroutine of the blocking client was suspended")
 
 
-def blocking(verb: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate[Any, P], T]:
+def blocking[T, **P](verb: Callable[Concatenate[Any, P], Coroutine[Any, Any, T]]) -> Callable[Concatenate[Any, P], T]:
     """A plain method that runs a coroutine method of its object's `_verbs`."""
 
     @functools.wraps(verb)
@@ -102,7 +99,7 @@ class BlockingConnection(Connection):
     async def sleep(self, seconds: float) -> None:
         time.sleep(seconds)  # noqa: ASYNC251
 
-    async def use_disk(self, work: Callable[[], T]) -> T:
+    async def use_disk[T](self, work: Callable[[], T]) -> T:
         return work()
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> Callable[[], None]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, Generic, TypeVar
+from typing import Any, BinaryIO
 
 from voronoid import InvalidInput, ModelInfo, Settings
 from voronoid.atomic import PathLike
@@ -17,10 +17,8 @@ from voronoid_proto import codec, reports
 from voronoid_proto.limits import CHUNK_BYTES, MAX_MESSAGE_BYTES
 from voronoid_proto.v1 import models_pb2 as pb
 
-Handle = TypeVar("Handle")
 
-
-class ClientVerbs(Generic[Handle]):
+class ClientVerbs[Handle]:
     def __init__(self, connection: Connection, handle: Callable[[Connection, Batcher, str, Settings], Handle]) -> None:
         self._connection = connection
         self._batcher = Batcher(connection)

@@ -10,7 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Callable, Coroutine, Iterator
 from contextlib import suppress
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import grpc
 
@@ -23,8 +23,7 @@ from voronoid_proto.errors import ServiceError, Unavailable, error_for
 from voronoid_proto.v1 import models_pb2_grpc, monitoring_pb2_grpc, snapshots_pb2_grpc, vectors_pb2_grpc
 from voronoid_proto.v1.models_pb2 import GetModelRequest
 
-T = TypeVar("T")
-Source = Callable[[], Coroutine[Any, Any, T | None]]
+type Source[T] = Callable[[], Coroutine[Any, Any, T | None]]
 """Gives one item each time, and None at the end."""
 
 SECONDS = number(0, math.inf)
@@ -220,7 +219,7 @@ class Connection(ABC):
     async def sleep(self, seconds: float) -> None: ...
 
     @abstractmethod
-    async def use_disk(self, work: Callable[[], T]) -> T: ...
+    async def use_disk[T](self, work: Callable[[], T]) -> T: ...
 
     @abstractmethod
     def spawn(self, work: Coroutine[Any, Any, None]) -> Callable[[], object]:

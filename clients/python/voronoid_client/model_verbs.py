@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Awaitable, Callable, Hashable, Iterable
-from typing import Any, BinaryIO, TypeVar, cast
+from typing import Any, BinaryIO, cast
 
 from numpy.typing import ArrayLike
 
@@ -41,8 +41,6 @@ from voronoid_client.watching import Watch
 from voronoid_client.writers import Writer
 from voronoid_proto import codec, reports
 from voronoid_proto.v1 import common_pb2, models_pb2, monitoring_pb2, snapshots_pb2, vectors_pb2
-
-T = TypeVar("T")
 
 IN_FLIGHT = 8
 _FATES = {"candidate": "promoted, dismissed, merged or forgotten", "neuron": "removed or replaced"}
@@ -184,7 +182,7 @@ class ModelVerbs:
         self._settings = reports.read_settings(response.model.settings)
         return self._settings
 
-    async def _with_settings(self, retries: Retries, x: Any, check: Callable[[Settings], T]) -> T:
+    async def _with_settings[T](self, retries: Retries, x: Any, check: Callable[[Settings], T]) -> T:
         """A refusal stands only if the settings are still the model's."""
         if is_frame(x):  # the server could not tell that its columns were put in an outdated order
             return check(await self._current_settings(retries))

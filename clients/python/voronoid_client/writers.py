@@ -9,7 +9,7 @@ import uuid
 
 from voronoid_proto.v1.vectors_pb2 import RequestId
 
-_idle: dict[str, list["Writer"]] = {}  # by address, so that no server learns the names that another is given
+_idle: dict[str, list[Writer]] = {}  # by address, so that no server learns the names that another is given
 
 
 class Writer:
@@ -23,7 +23,7 @@ class Writer:
         self.acknowledged = 0
 
     @classmethod
-    def take(cls, address: str) -> "Writer":
+    def take(cls, address: str) -> Writer:
         with contextlib.suppress(LookupError):
             while True:
                 if (writer := _idle[address].pop())._process == os.getpid():  # a parent goes on using its own

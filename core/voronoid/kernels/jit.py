@@ -5,14 +5,12 @@ import functools
 import hashlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from voronoid.kernels.pinning import type_of
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Kernels allocate nothing, so they do without reference counts, which would cost more than a small search.
 # There is no fastmath: it would reorder sums and hide NaN.
@@ -48,7 +46,7 @@ class _PackageCache(FunctionCache):
             super().save_overload(sig, data)
 
 
-def entry(function: F) -> F:
+def entry[F: Callable[..., Any]](function: F) -> F:
     """Compile a kernel that Python calls. It releases the GIL, and is cached if any cache folder is writable."""
     compiled: Any = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):
@@ -61,7 +59,7 @@ def awaits_caching(kernel: Any) -> bool:
     return isinstance(kernel._cache, _PackageCache) and kernel._cache.is_empty()
 
 
-def fixed_entry(function: F) -> F:
+def fixed_entry[F: Callable[..., Any]](function: F) -> F:
     """An `entry` whose arguments always have the types of its first call, which is not checked again.
 
     Numba takes longer to work out the types of a model's arrays than a kernel takes to answer a hundred rows.
@@ -79,11 +77,11 @@ def fixed_entry(function: F) -> F:
     return cast(F, call)
 
 
-def inner(function: F) -> F:
+def inner[F: Callable[..., Any]](function: F) -> F:
     """Compile a kernel that only other kernels call."""
     return cast(F, numba.extending.register_jitable(**_OPTIONS)(function))
 
 
-def inline(function: F) -> F:
+def inline[F: Callable[..., Any]](function: F) -> F:
     """Like `inner`, for code that runs once a row, where passing the arrays would cost more than the work."""
     return cast(F, numba.extending.register_jitable(forceinline=True, **_OPTIONS)(function))

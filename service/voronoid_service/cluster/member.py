@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeVar
 
 from xxhash import xxh3_64_intdigest
 
@@ -17,7 +16,6 @@ from voronoid_service.store.committer import StoreUnreachable
 from voronoid_service.store.tables import Database, DatabaseError, Transaction
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 _LONGEST_TICK = 1.0
 
@@ -56,11 +54,11 @@ class Member:
         self._line, self._renewing = asyncio.Lock(), asyncio.Lock()
         self._in_touch_since: float | None = None
 
-    async def ask(self, act: Callable[[Transaction], T]) -> T:
+    async def ask[T](self, act: Callable[[Transaction], T]) -> T:
         async with self._line:  # so that a renewal waits behind one of these at most
             return await self._run(act)
 
-    async def _run(self, act: Callable[[Transaction], T]) -> T:
+    async def _run[T](self, act: Callable[[Transaction], T]) -> T:
         def run() -> T:
             with self._database.transaction() as work:
                 work.execute(f"SET LOCAL lock_timeout = {round(2000 * self.tick)}")

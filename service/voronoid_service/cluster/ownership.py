@@ -4,7 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable, Coroutine, Iterable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from voronoid.errors import quoted
 from voronoid_proto.errors import ModelNotFound, StoreFailing, Unavailable
@@ -16,7 +16,6 @@ from voronoid_service.store.fence import Fence, Moved
 from voronoid_service.store.tables import Transaction
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 Move = Callable[[str], Coroutine[Any, Any, None]]
 
 _MOVES_AT_ONCE = 4
@@ -41,7 +40,7 @@ class Tenure(Fence):
         if not self.held:
             raise moved(self.name)
 
-    def around(self, write: Callable[[Transaction], T]) -> Callable[[Transaction], T]:
+    def around[T](self, write: Callable[[Transaction], T]) -> Callable[[Transaction], T]:
         def fenced(work: Transaction) -> T:
             if not leases.hold(work, self.name, self.number):
                 self.ended = True

@@ -51,7 +51,7 @@ class InferenceServicer:
     async def ModelReady(self, request: Any) -> Any:
         try:
             self._find(request.name, request.version)
-        except (ModelNotFound, ModelDamaged):
+        except ModelNotFound, ModelDamaged:
             return response_to("ModelReady", ready=False)
         return response_to("ModelReady", ready=True)
 

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram
 
@@ -18,7 +18,6 @@ from voronoid_service.store.fence import Moved
 from voronoid_service.store.tables import ConnectionLost, Database, DatabaseError, Transaction
 
 log = logging.getLogger(__name__)
-T = TypeVar("T")
 
 RETRY_SECONDS = 1.0
 _LARGEST_GROUP = 64 * 2**20
@@ -65,17 +64,17 @@ class Committer:
         if (failure := self.failure) is not None:
             raise _failing(failure, self._unreachable)
 
-    def submit(self, act: Callable[[Transaction], T], size: int | None) -> Future[T]:
+    def submit[T](self, act: Callable[[Transaction], T], size: int | None) -> Future[T]:
         """`act` may be run again after a failure. It may raise `InvalidInput` or `Moved`, but only before it writes."""
         outcome: Future[T] = Future()
         outcome.set_running_or_notify_cancel()
         self._tasks.put(_Task(act, size, outcome))
         return outcome
 
-    async def read(self, act: Callable[[Transaction], T]) -> T:
+    async def read[T](self, act: Callable[[Transaction], T]) -> T:
         return await asyncio.wrap_future(self.submit(act, None))
 
-    async def write(self, act: Callable[[Transaction], T], size: int = 0) -> T:
+    async def write[T](self, act: Callable[[Transaction], T], size: int = 0) -> T:
         return await asyncio.wrap_future(self.submit(act, size))
 
     def close(self) -> None:

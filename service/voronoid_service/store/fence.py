@@ -1,12 +1,9 @@
 """What stands between a model's writes and the store, where the model may have another owner by now."""
 
 from collections.abc import Callable
-from typing import TypeVar
 
 from voronoid_proto.errors import Unavailable
 from voronoid_service.store.tables import Transaction
-
-T = TypeVar("T")
 
 
 class Moved(Unavailable):
@@ -19,5 +16,5 @@ class Fence:
     def check_held(self) -> None:
         """Before the model is used. This does not ask the store."""
 
-    def around(self, write: Callable[[Transaction], T]) -> Callable[[Transaction], T]:
+    def around[T](self, write: Callable[[Transaction], T]) -> Callable[[Transaction], T]:
         return write

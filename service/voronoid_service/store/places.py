@@ -16,7 +16,7 @@ Place = Path | str
 """A data folder, or a postgresql:// address."""
 
 
-def connect(address: str, *, shared: bool = False, session: str | None = None) -> "Postgres":
+def connect(address: str, *, shared: bool = False, session: str | None = None) -> Postgres:
     if find_spec("psycopg") is None:
         raise InvalidInput("a store in PostgreSQL needs the postgres extra; run: pip install 'voronoid[postgres]'")
     from voronoid_service.store.postgres import Postgres

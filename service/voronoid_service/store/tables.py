@@ -3,7 +3,7 @@
 import secrets
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 from voronoid import InvalidInput
 from voronoid.errors import quoted
@@ -72,9 +72,6 @@ class State(NamedTuple):
         return self.snapshot.startswith(AUTOMATIC)
 
 
-Row = TypeVar("Row", State, Page)
-
-
 def new_id() -> int:
     return secrets.randbits(63)
 
@@ -97,7 +94,7 @@ def probe(transaction: Transaction, size: int) -> None:
     transaction.execute("UPDATE voronoid_store SET probe = ?", [secrets.token_bytes(size)])
 
 
-def _checked(kind: type[Row], rows: list[Any]) -> list[Row]:
+def _checked[Row: (State, Page)](kind: type[Row], rows: list[Any]) -> list[Row]:
     types = tuple(kind.__annotations__.values())
     if any(tuple(map(type, row)) != types for row in rows):
         raise DatabaseError("a stored value has the wrong type", damaged=True)

@@ -43,11 +43,11 @@ def convert(
             write_model(file, target, open_model(source).load())
 
 
-def _feature_names(names: "list[str] | tuple[str, ...] | None", dim: int) -> list[str]:
+def _feature_names(names: list[str] | tuple[str, ...] | None, dim: int) -> list[str]:
     return list(names or (f"x{number}" for number in range(1, dim + 1)))
 
 
-def _write_neurons(file: BinaryIO, model: "Model") -> None:
+def _write_neurons(file: BinaryIO, model: Model) -> None:
     from voronoid_cli.files.writers import CsvWriter
 
     settings, neurons = model.info().settings, model.neurons()

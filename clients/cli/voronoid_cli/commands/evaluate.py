@@ -19,8 +19,8 @@ def evaluate(
 
 
 def evaluate_file(
-    model: "Model | RemoteModel", file: Path, columns: ColumnFlags, form: FormatFlags, needs_labels: bool = False
-) -> "Evaluation":
+    model: Model | RemoteModel, file: Path, columns: ColumnFlags, form: FormatFlags, needs_labels: bool = False
+) -> Evaluation:
     from voronoid import Evaluation
     from voronoid.errors import quoted
     from voronoid_cli.files.models import label_type

@@ -48,7 +48,7 @@ def plot(
         figure.savefig(file, format=output.suffix[1:].lower())
 
 
-def _feature(choice: str, settings: "Settings") -> int:
+def _feature(choice: str, settings: Settings) -> int:
     """By name or by number from 1, as a column is chosen."""
     from voronoid.errors import InvalidInput, quoted
     from voronoid_cli.files.names import name_key

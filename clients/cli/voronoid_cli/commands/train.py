@@ -74,7 +74,7 @@ def train(
     print_facts({"model": str(output)} | sizes | outcome, as_json)
 
 
-def _learn_in_order(model: "Model", data: "DataSet") -> dict[str, Any]:
+def _learn_in_order(model: Model, data: DataSet) -> dict[str, Any]:
     from tqdm import tqdm
 
     before = model.info()

@@ -7,9 +7,6 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Generic, TypeVar
-
-T = TypeVar("T")
 
 _MOST_WORKERS = 4
 
@@ -25,7 +22,7 @@ def short_turns() -> Iterator[None]:
         sys.setswitchinterval(usual)
 
 
-class Ahead(Generic[T]):
+class Ahead[T]:
     """It starts at once, and holds at most `depth` results. An error comes in its turn, after the earlier results."""
 
     def __init__(self, jobs: Iterator[Callable[[], T]], depth: int) -> None:

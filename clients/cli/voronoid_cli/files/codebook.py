@@ -50,7 +50,7 @@ def _commented(table: PakTable) -> dict[str, Any]:
         if comment.startswith(_MARK) and name in ("feature", *_KEPT):
             try:
                 value = json.loads(text)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 raise table.source.fault(f"the value of {name} is not JSON", line) from None
             if name == "feature":
                 settings.setdefault("feature_names", []).append(value)

@@ -114,6 +114,6 @@ def _array(values: list[Any]) -> Any:
     if set(map(type, values)) <= {int, float, type(None)}:
         try:
             return pa.array(values)
-        except (OverflowError, pa.ArrowInvalid):  # too large for its type; as text, it stays exact
+        except OverflowError, pa.ArrowInvalid:  # too large for its type; as text, it stays exact
             pass
     return pa.array(list(map(_text, values)), pa.string())

@@ -23,7 +23,7 @@ class ModelSource(NamedTuple):
     """The settings come at once, so that data can be read while `load` waits for the kernels."""
 
     settings: Settings
-    load: Callable[[], "Model"]
+    load: Callable[[], Model]
 
 
 def open_model(path: Path, changes: dict[str, Any] | None = None) -> ModelSource:
@@ -65,7 +65,7 @@ def check_model_path(path: Path) -> None:
         raise InvalidInput(f"{path}: a model is written to a .npz or .cod file")
 
 
-def write_model(file: BinaryIO, path: Path, model: "Model | RemoteModel") -> None:
+def write_model(file: BinaryIO, path: Path, model: Model | RemoteModel) -> None:
     if ending(path) == "cod":
         from voronoid_cli.files.codebook import write_codebook
 

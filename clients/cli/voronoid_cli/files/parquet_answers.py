@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from voronoid import Model
 
 
-def answer_file(model: "Model", source: Path, target: Path, columns: ColumnFlags, carry: Sequence[str] | None) -> int:
+def answer_file(model: Model, source: Path, target: Path, columns: ColumnFlags, carry: Sequence[str] | None) -> int:
     """Return the number of rows."""
     info, count = model.info(), 0
     settings, label_type = info.settings, pa.int64() if info.label_type == "number" else pa.string()

@@ -47,7 +47,7 @@ class Rows:
     missing: int
     share_read: float
 
-    def __getitem__(self, rows: slice) -> "Rows":
+    def __getitem__(self, rows: slice) -> Rows:
         """`missing` and `share_read` stay those of the block."""
         return replace(
             self,
@@ -69,7 +69,7 @@ def open_reader(
     carry: Sequence[str] | None = None,
     id_column: str | None = None,
     eager: bool = False,
-) -> Iterator["Reader"]:
+) -> Iterator[Reader]:
     """With `settings`, the features are that model's. With `eager`, a pipe's rows are given as they come."""
     with Source(path, form.encoding, eager) as source:
         expected = list(columns.feature or (settings and settings.feature_names) or [])
@@ -79,7 +79,7 @@ def open_reader(
 
 
 @contextmanager
-def open_feedback(path: Path, id_column: str, label_column: str, form: FormatFlags) -> Iterator["Reader"]:
+def open_feedback(path: Path, id_column: str, label_column: str, form: FormatFlags) -> Iterator[Reader]:
     """Ids and labels, with no features."""
     with Source(path, form.encoding, eager=True) as source:
         table = _open_table(source, form.format or ending(path), form, [id_column, label_column], least_width=0)

@@ -47,13 +47,13 @@ class Lines(NamedTuple):
     length: int
 
     @classmethod
-    def of(cls, data: bytes, first: int) -> "Lines":
+    def of(cls, data: bytes, first: int) -> Lines:
         return cls(data, first, int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))))
 
     def numbered(self) -> Iterator[tuple[int, str]]:
         return enumerate(self.data.decode().split("\n")[:-1], self.first)
 
-    def after(self, count: int) -> "Lines":
+    def after(self, count: int) -> Lines:
         return Lines.of(self.data.split(b"\n", count)[-1], self.first + min(count, self.length))
 
 
@@ -125,7 +125,7 @@ class Source(ExitStack):
         try:
             "".encode(self._encoding)  # unlike a look-up, this refuses codecs that are not for text
             return codecs.getincrementaldecoder(self._encoding)()
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise InvalidInput(f"--encoding {quoted(self._encoding)} is not a known encoding") from None
 
     def _misencoded(self, error: UnicodeError, line: int) -> InvalidInput:

@@ -22,7 +22,7 @@ class Holds(Enum):
     NOTHING = auto()
 
     @classmethod
-    def of(cls, cells: Sequence[str]) -> "Holds":
+    def of(cls, cells: Sequence[str]) -> Holds:
         """A stray word does not make a column text: it is refused when its turn comes."""
         present = [cell for cell in cells if cell not in MISSING]
         if not present:

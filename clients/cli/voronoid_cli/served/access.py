@@ -50,7 +50,7 @@ class ServerFlags:
     patience: Annotated[float, _seconds("How long send, feedback and watch go on trying after a break.")] = 60
 
     @contextmanager
-    def connect(self) -> Iterator["Client"]:
+    def connect(self) -> Iterator[Client]:
         """A failed call ends the command."""
         if self.server.lower().startswith(("http://", "https://")) or ":" not in self.server:
             raise BadParameter("give a host and the gRPC port, such as 127.0.0.1:50051", param_hint="--server")
@@ -80,7 +80,7 @@ class ServerFlags:
             fail(error)
 
     @contextmanager
-    def model(self, name: str) -> Iterator["RemoteModel"]:
+    def model(self, name: str) -> Iterator[RemoteModel]:
         with self.connect() as client:
             yield client.model(name)
 
@@ -90,7 +90,7 @@ class ServerFlags:
         token = self.token_file.read_text("utf-8-sig", "replace").strip()
         return token or fail(f"{self.token_file}: it holds no token")
 
-    def _await_start(self, client: "Client") -> None:
+    def _await_start(self, client: Client) -> None:
         from voronoid_client import Unavailable
 
         end = time.monotonic() + self.wait

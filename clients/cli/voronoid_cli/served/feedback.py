@@ -64,7 +64,7 @@ def feedback(
         fail(f"the model did not take {counted(lost, 'label')}", NOT_ALL_TAKEN)
 
 
-def _give(model: "RemoteModel", rows: "Rows") -> list[str]:
+def _give(model: RemoteModel, rows: Rows) -> list[str]:
     """A status for each row. One with no label is not sent."""
     assert rows.ids is not None
     assert rows.labels is not None

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 LabelFlag = Annotated[str | None, Option("--label", metavar="LABEL", help="A whole number if the model's labels are.")]
 
 
-def typed_label(model: "RemoteModel", text: str | None) -> "Label | None":
+def typed_label(model: RemoteModel, text: str | None) -> Label | None:
     from voronoid.errors import InvalidInput, quoted
     from voronoid_cli.files.label_text import as_label
     from voronoid_cli.files.models import label_type

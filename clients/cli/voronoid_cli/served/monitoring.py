@@ -62,7 +62,7 @@ def events(
         print_events(_pages(model, after or 0, kinds), count, as_json)
 
 
-def _pages(model: "RemoteModel", after: int, kinds: list[KindName] | None) -> Iterator["EventPage"]:
+def _pages(model: RemoteModel, after: int, kinds: list[KindName] | None) -> Iterator[EventPage]:
     from voronoid.event_queries import MAX_PAGE
 
     while True:

@@ -82,7 +82,7 @@ def send(
         say(f"  {repeated} went twice after a break; each was learned once, but perhaps before it was answered")
 
 
-def _take_answers(stream: Iterator["Answers"], delivery: "Delivery", writer: "AnswerWriter | None") -> Counter[str]:
+def _take_answers(stream: Iterator[Answers], delivery: Delivery, writer: AnswerWriter | None) -> Counter[str]:
     counts: Counter[str] = Counter()
     for answers in stream:
         rows = delivery.acknowledge()
