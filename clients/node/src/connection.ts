@@ -1,5 +1,6 @@
 import { X509Certificate } from "node:crypto";
-import { createSecureContext } from "node:tls";
+import { isIP } from "node:net";
+import { checkServerIdentity, createSecureContext } from "node:tls";
 import * as grpc from "nice-grpc";
 import { checkKeys, refuse, VoronoidError } from "./errors.js";
 
@@ -27,7 +28,7 @@ const CHANNEL_OPTIONS = {
   "grpc.use_local_subchannel_pool": 1,
 };
 
-function credentials({ tls, ...files }: ClientOptions): grpc.ChannelCredentials {
+function credentials(host: string, { tls, ...files }: ClientOptions): grpc.ChannelCredentials {
   const [ca, cert, key] = [files.ca, files.cert, files.key].map((pem) =>
     pem === undefined ? undefined : Buffer.from(pem),
   );
@@ -39,7 +40,9 @@ function credentials({ tls, ...files }: ClientOptions): grpc.ChannelCredentials 
   } catch (error) {
     refuse(`ca, cert and key must be the contents of PEM files, not their paths: ${(error as Error).message}`);
   }
-  return grpc.ChannelCredentials.createSsl(ca, key, cert);
+  return grpc.ChannelCredentials.createSsl(ca, key, cert, {
+    checkServerIdentity: (_, presented) => checkServerIdentity(host, presented),
+  });
 }
 
 /** Adds the token to each call, and turns its status into our error. */
@@ -67,5 +70,8 @@ export function connect(address: string, options: ClientOptions): [grpc.Channel,
   checkKeys("the client's options", options, ["token", "tls", "ca", "cert", "key"]);
   const token = (options.token ?? process.env.VORONOID_TOKEN ?? "").trim();
   const factory = grpc.createClientFactory().use(middleware(address, token));
-  return [grpc.createChannel(address, credentials(options), CHANNEL_OPTIONS), factory];
+  const host = address.replace(/^\[?(.*?)\]?:\d+$/, "$1");
+  // grpc-js would send an IP address as the TLS server name, which Node refuses. The certificate must still name `host`.
+  const naming = isIP(host) ? { "grpc.ssl_target_name_override": "unnamed.invalid" } : {};
+  return [grpc.createChannel(address, credentials(host, options), { ...CHANNEL_OPTIONS, ...naming }), factory];
 }

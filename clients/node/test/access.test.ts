@@ -8,9 +8,9 @@ import { collect, create, refused, scratchFolder, serve } from "./support.js";
 
 const folder = scratchFolder();
 
-function certificate(name: string) {
+function certificate(name: string, hosts = "IP:127.0.0.1") {
   const [cert, key] = [join(folder, `${name}.pem`), join(folder, `${name}.key`)];
-  const request = `req -x509 -newkey rsa:2048 -nodes -subj /CN=${name} -addext subjectAltName=IP:127.0.0.1`;
+  const request = `req -x509 -newkey rsa:2048 -nodes -subj /CN=${name} -addext subjectAltName=${hosts}`;
   execFileSync("openssl", [...request.split(" "), "-keyout", key, "-out", cert], { stdio: "pipe" });
   return { cert, key };
 }
@@ -44,6 +44,16 @@ test("both ends must trust each other", async () => {
   await refused(use({ token, tls: true }), "self-signed", "UNAVAILABLE");
   await refused(use({ token, ca: files.ca }), server.address, "UNAVAILABLE");
   await refused(use({ token }), server.address, "UNAVAILABLE");
+});
+
+test("the certificate must name the host that was asked for", async (t) => {
+  const { cert, key } = certificate("named", "DNS:localhost,DNS:unnamed.invalid,IP:127.0.0.2");
+  const named = await serve(["--no-store", "--tls-cert", cert, "--tls-key", key]);
+  t.after(() => named.stop());
+  const [ca, byName] = [readFileSync(cert), (address: string) => address.replace("127.0.0.1", "localhost")];
+  assert.equal((await use({ ca }, byName(named.address))).length, 1);
+  await refused(use({ ca }, named.address), "does not match", "UNAVAILABLE");
+  await refused(use({ ...files, token }, byName(server.address)), "localhost", "UNAVAILABLE");
 });
 
 test("faulty options are refused before any call", async () => {
