@@ -65,26 +65,26 @@ soak: .venv/installed
 	$(BIN)/python -m benchmarks.soak $(if $(SIZE),--size $(SIZE))
 
 constraints:
-	rm -rf .venv && $(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet -e '.[dev]'
 	$(BIN)/pip freeze --exclude-editable > constraints.txt
 
 .venv/installed: pyproject.toml constraints.txt
-	$(PYTHON) -m venv .venv
+	$(PYTHON) -m venv --clear .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt -e '.[dev]'
 	touch $@
 
 # A peer that cannot be installed is reported as skipped, and tried again in the next run.
 # somoclu is compiled for this CPU. CUDAHOME hides any CUDA, since a failed GPU build leaves it unable to train.
 .venv-peers/installed: benchmarks/peers/requirements.txt benchmarks/peers/somoclu-requirements.txt
-	$(PYTHON) -m venv .venv-peers
+	$(PYTHON) -m venv --clear .venv-peers
 	-.venv-peers/bin/pip install --quiet --requirement $< \
 		&& CUDAHOME=none CFLAGS='$(FASTEST)' CXXFLAGS='$(FASTEST)' .venv-peers/bin/pip install --quiet --no-cache-dir \
 			--no-build-isolation --no-deps --force-reinstall --requirement $(word 2,$^) \
 		&& .venv-peers/bin/python -c 'import _somoclu_wrap' && touch $@
 .venv-peers/installed: FASTEST := -O3 -march=native -ffast-math
 
-# MLServer runs on nothing newer than 3.12.
-MLSERVER_PYTHON ?= python3.12
+# MLServer runs on nothing newer than 3.12. The variable lets pyenv find that.
+MLSERVER_PYTHON ?= PYENV_VERSION=3.12 python3.12
 .venv-mlserver/installed: benchmarks/peers/mlserver-requirements.txt
-	-$(MLSERVER_PYTHON) -m venv .venv-mlserver && .venv-mlserver/bin/pip install --quiet --requirement $< && touch $@
+	-$(MLSERVER_PYTHON) -m venv --clear .venv-mlserver && .venv-mlserver/bin/pip install --quiet --requirement $< && touch $@

@@ -10,4 +10,6 @@ def importing_extra(extra: str) -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         message = f"{error}; install it with: pip install 'voronoid[{extra}]'"
+        if extra == "ray":
+            message += " (on Python 3.14: Ray has no build for 3.15)"
         raise ModuleNotFoundError(message, name=error.name) from error

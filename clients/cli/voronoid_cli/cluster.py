@@ -58,7 +58,7 @@ def _configure(store: str, context: typer.Context) -> Configure:
 @contextmanager
 def _with_ray() -> Iterator[None]:
     if find_spec("ray") is None:
-        fail("a cluster needs the ray extra; run: pip install 'voronoid[ray,postgres]'")
+        fail("a cluster needs the ray extra; on Python 3.14, run: pip install 'voronoid[ray,postgres]'")
     from voronoid_service.addresses import StartError
 
     try:

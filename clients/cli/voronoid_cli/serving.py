@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from voronoid_cli.exits import fail
+from voronoid_cli.exits import clean_exits, fail
 
 DataDir = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Where models are stored. By default, in the user's data folder.")
@@ -155,12 +155,8 @@ def _data_folder(given: Path | None) -> Path:
 
 
 def _copy[T](copy: Callable[[Path, T], tuple[list[str], list[str]]], source: Path, target: T) -> None:
-    from voronoid import InvalidInput
-
-    try:
+    with clean_exits():
         models, damaged = copy(source, target)
-    except InvalidInput as error:
-        fail(error)
     typer.echo(f"Copied {len(models)} model(s) from {source} to {target}.", err=True)
     if damaged:
         fail(f"these are damaged, and were copied as they are: {', '.join(damaged)}")

@@ -1,12 +1,13 @@
 """Copies a whole store: to a backup while a server runs, back into a data folder, and into PostgreSQL."""
 
 import os
+import stat
 import tempfile
 from contextlib import closing
 from pathlib import Path
 
 from voronoid import InvalidInput, pages
-from voronoid.atomic import sync_folder
+from voronoid.atomic import file_type, sync_folder
 from voronoid.errors import quoted
 from voronoid_service.store import folder, places, sqlite, tables
 from voronoid_service.store.tables import LIVE, Database, DatabaseError
@@ -33,11 +34,15 @@ def copy_store(source: Database, target: Database) -> tuple[list[str], list[str]
     return sorted(models), damaged
 
 
+def _require_store(path: Path) -> None:
+    if file_type(path) != stat.S_IFREG:
+        raise InvalidInput(f"there is no store at {path}")
+
+
 def _copy_to_new_file(source: Path, target: Path) -> tuple[list[str], list[str]]:
     if os.path.lexists(target):
         raise InvalidInput(f"{target} already exists, and is never overwritten")
-    if not source.is_file():
-        raise InvalidInput(f"there is no store at {source}")
+    _require_store(source)
     try:
         with tempfile.TemporaryDirectory(prefix=".voronoid-", dir=target.parent) as scratch:
             draft = Path(scratch, "draft.db")
@@ -60,8 +65,7 @@ def back_up(data_folder: Path, backup: Path) -> tuple[list[str], list[str]]:
 
 def migrate(data_folder: Path, address: str) -> tuple[list[str], list[str]]:
     """In one transaction. The folder is held meanwhile, so that no server acknowledges what would be left behind."""
-    if not (data_folder / folder.STORE_FILE).is_file():
-        raise InvalidInput(f"there is no store at {data_folder / folder.STORE_FILE}")
+    _require_store(data_folder / folder.STORE_FILE)
     with (
         folder.held(data_folder) as path,
         closing(sqlite.Sqlite(path, serving=False)) as old,

@@ -205,6 +205,9 @@ def test_a_failure_leaves_the_old_output(monkeypatch):
         ("train pumps.csv --kind lvq --grid 2x2 -o m.npz", 1, "grid does not apply"),
         ("train pumps.csv --kind lvq -o m.csv", 1, "a model is written to a .npz or .cod file"),
         ("train pumps.csv --kind lvq -o nowhere/m.npz", 1, "nowhere/m.npz: No such folder"),
+        # Like a lack of permission, which root cannot meet, this must not pass for a missing folder.
+        (f"train pumps.csv --kind lvq -o {'n' * 300}/m.npz", 1, "File name too long"),
+        (f"backup copy.db --data-dir {'n' * 300}", 1, "File name too long"),
         ("train absent.csv --kind lvq -o m.npz", 1, "absent.csv: No such file"),
         ("train . --kind lvq -o m.npz", 1, "Is a directory"),
         ("train pumps.csv --kind lvq --label-column lable -o m.npz", 1, "the closest is 'label'"),

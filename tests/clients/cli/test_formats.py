@@ -103,7 +103,12 @@ def test_an_array_that_is_not_rows_of_numbers_is_refused(array):
     [
         ('{"e": [1, 2], "a": 1', ": not JSON Lines"),
         ("[1, 2]", ": not JSON Lines"),
-        ("[" * 100_000, ": not JSON Lines"),
+        pytest.param("[" * 1_000_000, ": the row is nested too deeply", id="deep"),
+        pytest.param(
+            '{"e": [1, 2], "a": 1, "label": ["a", ' + '{"a":' * 20_000 + "1" + "}" * 20_000 + "]}",
+            ": the row is nested too deeply",
+            id="deep in a list of texts",
+        ),
         ('{"e": [1, 2], "a": 1, "a": 2}', ": not JSON Lines, with one whole row a line: 'a' is given twice"),
         ('{"e": [1, 2]}', ", column 'a': the value is missing"),
         ('{"e": [1, 2], "a": true}', ", column 'a': 'true' is not a number"),

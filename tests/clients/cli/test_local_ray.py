@@ -2,9 +2,14 @@
 
 import os
 import site
+import sys
 from pathlib import Path
 
 import pytest
+
+if sys.version_info >= (3, 15):
+    pytest.skip("Ray has no build for Python 3.15", allow_module_level=True)
+
 import ray
 from ray._common.usage import usage_lib
 from ray._private import services

@@ -2,12 +2,13 @@
 
 import os
 import shutil
+import stat
 import uuid
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from voronoid.atomic import sync_folder
+from voronoid.atomic import file_type, sync_folder
 from voronoid.errors import InvalidInput
 
 _NOT_DATA = (".", "_")  # as Spark and Arrow begin the names of checksums, markers and drafts
@@ -43,7 +44,7 @@ def new_folder(path: Path, files: Collection[Path]) -> Iterator[Path]:
     """
     if os.path.lexists(path):
         raise InvalidInput(f"{path} exists already; name a new folder")
-    if not path.parent.is_dir():
+    if file_type(path.parent) != stat.S_IFDIR:
         raise InvalidInput(f"{path.parent}: No such folder")
     draft = path.absolute().with_name(f".{path.name[:64]}.{uuid.uuid4().hex[:8]}.tmp")
     folders = sorted({draft / folder for file in files for folder in file.parents})

@@ -44,7 +44,9 @@ class JsonTable(Table):
             if text.strip():
                 try:
                     yield line, self._row(json.loads(text, object_pairs_hook=_without_twins))
-                except (ValueError, RecursionError) as error:
+                except RecursionError:
+                    raise self.source.fault("the row is nested too deeply", line) from None
+                except ValueError as error:
                     cause = (
                         f"{error.msg} at character {error.colno}" if isinstance(error, json.JSONDecodeError) else error
                     )
@@ -94,6 +96,8 @@ def _flattened(pairs: Iterable[tuple[str, Any]]) -> Iterator[tuple[str, Any]]:
         elif isinstance(value, list) and value and not isinstance(value[0], str):
             yield from _flattened((f"{name}[{at}]", part) for at, part in enumerate(value))
         else:
+            if isinstance(value, list):  # kept whole; walking it refuses what is too deep for json.dumps
+                list(_flattened((name, part) for part in value))
             yield name, value
 
 
