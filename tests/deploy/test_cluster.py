@@ -4,7 +4,6 @@ import json
 import re
 import shlex
 import shutil
-from importlib.metadata import version
 
 import typer
 import yaml
@@ -38,7 +37,7 @@ def test_the_manifest_agrees_with_itself_and_with_the_manuals_command():
     assert json.loads(resources) == {start.params["resource"]: 1}
     (mount,), (volume,) = CONTAINER["volumeMounts"], POD["volumes"]
     assert flags["--tokens"] == f"{mount['mountPath']}/{volume['secret']['items'][0]['path']}"
-    assert RAY["spec"]["rayVersion"] == version("ray")
+    assert f"ray=={RAY['spec']['rayVersion']}" in (ROOT / "constraints.txt").read_text().split()
     for group in (RAY["spec"]["headGroupSpec"], NODES):
         assert group["rayStartParams"]["disable-usage-stats"] == "true"
 
