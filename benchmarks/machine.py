@@ -1,6 +1,5 @@
 """What the figures were measured on, and the most that one of its cores can do in float32."""
 
-import functools
 import os
 import platform
 import re
@@ -12,10 +11,9 @@ from threadpoolctl import threadpool_info
 from benchmarks.affinity import ONE_CORE, on_cores
 from benchmarks.harness import seconds_of
 
-SIDE, TRIES = 2304, 7
+SIDE, TRIES = 2304, 3
 
 
-@functools.cache
 def peak() -> float:
     """Multiply-adds a second, in the best of several large matrix products."""
     a, b, product = np.random.default_rng(0).random((3, SIDE, SIDE), np.float32)
@@ -49,6 +47,5 @@ def main() -> None:
     print(
         f"\n{processor()}, {os.cpu_count()} cores, Python {platform.python_version()}. "
         f"NumPy {np.__version__} uses {blas_kernels('numpy')}. "
-        f"Numba {numba.__version__} compiles for {target}, with {integers.replace('llvm.x86.', '')}. "
-        f"One core's peak is {peak() / 1e9:.1f} billion float32 multiply-adds a second, in a large matrix product."
+        f"Numba {numba.__version__} compiles for {target}, with {integers.replace('llvm.x86.', '')}."
     )

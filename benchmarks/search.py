@@ -101,13 +101,16 @@ def one_core(shapes: list[Shape], faiss: Call | None) -> list[Point]:
         "The share of the float32 peak counts neurons x dim multiply-adds a row; integer bounds can take it past 100."
     )
     print_header(heading, "neurons x dim", "data", *PEERS, "`classify`", "to the faster", "% of peak")
-    points = []
+    points, peaks, measured = [], [], {}
     for shape, data in itertools.product(shapes, DATA):
         calls = shape.batches_a_round
-        by_metric = [measure(shape, data, metric, faiss, calls, BATCH_ROWS, rounds=5) for metric in METRICS]
-        shares = " / ".join(f"{100 * rates['own'] * shape.weights / peak():.0f}" for rates in by_metric)
+        measured[shape, data] = [measure(shape, data, metric, faiss, calls, BATCH_ROWS, rounds=5) for metric in METRICS]
+        peaks.append(peak())  # again and again, since a shared core has slow spells
+    for (shape, data), by_metric in measured.items():
+        shares = " / ".join(f"{100 * rates['own'] * shape.weights / max(peaks):.0f}" for rates in by_metric)
         print_row(shape, data, *cells(by_metric), shares)
         points += map(partial(Point, TARGET, shape, data), METRICS, map(lead, by_metric), strict=True)
+    print(f"\nOne core's peak is {max(peaks) / 1e9:.0f} billion float32 multiply-adds a second.")
     return points
 
 

@@ -103,7 +103,7 @@ def memory() -> None:
             ids = np.arange(BATCH_ROWS) + first + number * BATCH_ROWS
             yield x + rng.normal(0, 0.1, USUAL.dim).astype(np.float32), labels, ids
 
-    heading = "Server memory, while the adaptive rule learns with labels and ids. Target: under 400 MB, and flat."
+    heading = "Server memory, while the adaptive rule learns with labels and ids. Target: under 400 MB idle, and flat."
     print_header(heading, "vectors", "MB")
     with local_server() as server, Client(server.address) as client:
         process = psutil.Process(server.process.pid)
