@@ -27,7 +27,7 @@ def formatter(readable: bool) -> logging.Formatter:
     return structlog.stdlib.ProcessorFormatter(
         foreign_pre_chain=[_add_level, structlog.processors.TimeStamper("iso"), structlog.stdlib.ExtraAdder()],
         processors=[
-            structlog.stdlib.ProcessorFormatter.remove_processors_meta,
+            _without_private,
             structlog.processors.format_exc_info,
             for_people if readable else structlog.processors.JSONRenderer(),
         ],
@@ -36,6 +36,11 @@ def formatter(readable: bool) -> logging.Formatter:
 
 def _add_level(_: Any, level: str, line: Any) -> Any:
     return {"level": level.upper(), **line}
+
+
+def _without_private(_: Any, __: str, line: Any) -> Any:
+    """structlog adds such fields to every record, and so does Ray once it is imported."""
+    return {name: value for name, value in line.items() if not name.startswith("_")}
 
 
 class Refusals:

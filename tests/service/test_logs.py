@@ -22,6 +22,10 @@ def test_a_name_stays_one_value_on_one_line():
     assert formatted(True, model=NAME).endswith(f" model={NAME!r}")
 
 
+def test_private_fields_of_other_libraries_are_left_out():
+    assert list(json.loads(formatted(False, _stamp=1, model="m"))) == ["level", "event", "timestamp", "model"]
+
+
 @pytest.mark.parametrize("readable", [False, True])
 def test_a_traceback_shows_no_variables(readable):
     def learn(vector):
